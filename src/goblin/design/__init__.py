@@ -1,0 +1,1 @@
+"""Optimal designs, each with a certificate of how close to optimal it is."""

@@ -1,0 +1,1 @@
+"""What is being searched: items, arms, the question asked, and observations."""

@@ -1,0 +1,214 @@
+"""The inverse of an information matrix, seen through the cells, in whichever form is cheapest.
+
+A singular matrix gains a tiny multiple of the identity rather than a pseudo-inverse, so a direction
+that was never measured gets an enormous variance, not zero. Give it well-conditioned arms.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cholesky, lapack
+
+from goblin.problem.arms import Arms
+from goblin.problem.arrays import Bools, Floats, Ints
+
+JITTER = 1e-11  # as a share of the mean eigenvalue
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """A penalty of `level` on every direction but a few orthonormal ones, which have weaker `strengths`."""
+
+    level: float
+    directions: Floats  # dimension × k
+    strengths: Floats
+
+    @cached_property
+    def matrix(self) -> Floats:
+        relief = (self.directions * (self.level - self.strengths)) @ self.directions.T
+        return np.asarray(self.level * np.eye(len(relief)) - relief)
+
+
+class Covariance(ABC):
+    """C = (Σ weight·vvᵀ + ridge)⁻¹ over the cells' vectors v.
+
+    The covariance of cells a and b is `local(a, b) + factor(a)·factor(b)`.
+    """
+
+    jitter: float
+
+    @property
+    def ceiling(self) -> float:
+        """A variance above this marks a direction that the weights do not measure."""
+        return 1e-4 / self.jitter
+
+    @abstractmethod
+    def solve(self, moments: Floats) -> Floats:
+        """C times a parameter-shaped table."""
+
+    @abstractmethod
+    def variances(self) -> Floats:
+        """Every cell's vᵀCv."""
+
+    @abstractmethod
+    def factor(self, cells: Ints) -> Floats:
+        """A row for each cell."""
+
+    @abstractmethod
+    def local(self, first: Ints, second: Ints) -> Floats | float:
+        """The block-diagonal part of the covariance, for index arrays that broadcast together."""
+
+    @abstractmethod
+    def influence(self, first: Ints, second: Ints, focus: Floats, factors: Floats) -> Floats:
+        """Every cell's Σ focus·(vᵀC y)² over the differences y of the given pairs of cells.
+
+        `factors` is `factor(first) - factor(second)`, which the caller has already.
+        """
+
+    def differences(self, first: Ints, second: Ints) -> Floats:
+        """The variance of each first cell less each second cell, as a table."""
+        f, g = self.factor(first), self.factor(second)
+        own = (np.einsum("ij,ij->i", f, f) + self.local(first, first))[:, None]
+        own = own + (np.einsum("ij,ij->i", g, g) + self.local(second, second))
+        table = own - 2 * (f @ g.T + self.local(first[:, None], second))
+        return np.where(table > 1e-12 * own, table, 0.0)  # identical arms differ by exactly nothing
+
+
+def covariance(arms: Arms, weights: Floats, ridge: Ridge | None = None) -> Covariance:
+    return _Dense(arms, weights, ridge) if arms.is_dense else _Blocks(arms, weights, ridge)
+
+
+def spanned(arms: Arms, measured: Bools) -> Bools:
+    """Which cells are combinations of the measured ones.
+
+    Their variance hardly moves when the jitter grows tenfold; that of the others falls with it.
+    """
+    weights = measured.astype(float)
+    plain = covariance(arms, weights)
+    firmer = covariance(arms, weights, Ridge(9 * plain.jitter, np.zeros((arms.dimension, 0)), np.zeros(0)))
+    return measured | (plain.variances() <= 1.5 * firmer.variances())
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """R with RRᵀ the inverse of a positive definite matrix."""
+    upper = cholesky(matrix, check_finite=False)
+    return np.asarray(lapack.dtrtri(upper, overwrite_c=True)[0])
+
+
+class _Dense(Covariance):
+    def __init__(self, arms: Arms, weights: Floats, ridge: Ridge | None) -> None:
+        matrix = arms.information(weights)
+        if ridge is not None:
+            matrix = matrix + ridge.matrix
+        self.jitter = JITTER * (float(matrix.trace()) / len(matrix) or 1.0)
+        matrix.flat[:: len(matrix) + 1] += self.jitter
+        self._arms, self._root = arms, _inverse_root(matrix)
+
+    def solve(self, moments: Floats) -> Floats:
+        return (self._root @ (moments.ravel() @ self._root)).reshape(moments.shape)
+
+    def variances(self) -> Floats:
+        return self._arms.quadratic(self._root @ self._root.T)
+
+    def factor(self, cells: Ints) -> Floats:
+        return self._arms.vectors(cells) @ self._root
+
+    def local(self, first: Ints, second: Ints) -> float:
+        return 0.0
+
+    def influence(self, first: Ints, second: Ints, focus: Floats, factors: Floats) -> Floats:
+        rows = factors * np.sqrt(focus)[:, None]
+        if len(rows) < 2 * len(self._root):
+            solved = rows @ self._root.T
+            return self._arms.quadratic(solved.T @ solved)
+        return self._arms.quadratic(self._root @ (rows.T @ rows) @ self._root.T)
+
+
+class _Blocks(Covariance):
+    """A block for each named item, over the other side's features; with two named sides, for each cell.
+
+    The ridge's weak directions cut across blocks and enter by Woodbury's identity.
+    """
+
+    def __init__(self, arms: Arms, weights: Floats, ridge: Ridge | None) -> None:
+        self._arms = arms
+        self._transposed = not isinstance(arms.left, int)
+        members = arms.left if self._transposed else arms.right
+        self._members = np.ones((1, 1)) if isinstance(members, int) else members
+        grouped = self._group(weights.reshape(arms.shape), len(self._members))
+        blocks = (grouped[:, None, :] * self._members.T) @ self._members
+        level = 0.0 if ridge is None else ridge.level
+        self.jitter = JITTER * (float(np.einsum("gii->", blocks)) / arms.dimension + level or 1.0)
+        level += self.jitter
+        width = self._members.shape[1]
+        self._inverse = 1 / (blocks + level) if width == 1 else np.linalg.inv(blocks + level * np.eye(width))
+        self._root: Floats = np.zeros((len(blocks), width, 0))
+        if ridge is not None and (weak := ridge.strengths < ridge.level * (1 - 1e-9)).any():
+            directions = self._group(ridge.directions[:, weak].reshape(*arms.dims, -1), width)
+            solved, strengths = self._inverse @ directions, ridge.strengths[weak] + self.jitter
+            flat = (arms.dimension, len(strengths))
+            # diag(1/(level - strength)) - TᵀBT, rearranged so that nothing cancels
+            core = solved.reshape(flat).T @ (blocks @ directions).reshape(flat)
+            core = (core + np.diag(strengths / (level - strengths))) / level
+            self._root = (solved.reshape(flat) @ _inverse_root(core)).reshape(solved.shape)
+
+    def _group(self, table: Floats, width: int) -> Floats:
+        """Rearrange the first two axes of a table as (block, place in the block)."""
+        table = table.swapaxes(0, 1) if self._transposed else table
+        return table.reshape(-1, width, *table.shape[2:])
+
+    def _ungroup(self, grouped: Floats) -> Floats:
+        return (grouped.T if self._transposed else grouped).ravel()
+
+    def _split(self, cells: Ints) -> tuple[Ints, Floats]:
+        """Each cell's block, and its vector within that block."""
+        if self._transposed:
+            member, block = np.divmod(cells, self._arms.shape[1])
+        else:
+            block, member = np.divmod(cells, len(self._members))
+        return block, self._members[member]
+
+    def _quadratic(self, blocks: Floats) -> Floats:
+        return self._ungroup(((self._members @ blocks) * self._members).sum(axis=2))
+
+    def solve(self, moments: Floats) -> Floats:
+        grouped = self._group(moments, self._members.shape[1])
+        across = self._root @ np.einsum("gdk,gd->k", self._root, grouped)
+        return self._ungroup(np.einsum("gde,ge->gd", self._inverse, grouped) + across).reshape(moments.shape)
+
+    def variances(self) -> Floats:
+        return self._quadratic(self._inverse + self._root @ self._root.swapaxes(1, 2))
+
+    def factor(self, cells: Ints) -> Floats:
+        block, vector = self._split(cells)
+        return np.asarray(np.einsum("cd,cdk->ck", vector, self._root[block]))
+
+    def _solved(self, cells: Ints) -> tuple[Ints, Floats]:
+        block, vector = self._split(cells)
+        return block, np.einsum("...de,...e->...d", self._inverse[block], vector)
+
+    def local(self, first: Ints, second: Ints) -> Floats:
+        (block, solved), (other, vector) = self._solved(first), self._split(second)
+        return np.where(block == other, np.einsum("...d,...d->...", solved, vector), 0.0)
+
+    def influence(self, first: Ints, second: Ints, focus: Floats, factors: Floats) -> Floats:
+        (block, solved), (other, against) = self._solved(first), self._solved(second)
+        together = (block == other)[:, None]
+        # each difference reaches at most two blocks
+        parts = np.concatenate([solved - together * against, (together - 1.0) * against])
+        where = (np.concatenate([block, other]), np.arange(len(parts)))
+        gather = sparse.csr_array((np.tile(focus, 2), where), shape=(len(self._inverse), len(parts)))
+
+        def outer_sums(right: Floats) -> Floats:
+            products = (parts[:, :, None] * right[:, None, :]).reshape(len(parts), -1)
+            return np.asarray(gather @ products).reshape(*self._inverse.shape[:2], -1)
+
+        blocks = outer_sums(parts)
+        if rank := factors.shape[1]:
+            across = self._root.reshape(-1, rank) @ ((factors.T * focus) @ factors)
+            across = across.reshape(self._root.shape) + 2 * outer_sums(np.tile(factors, (2, 1)))
+            blocks = blocks + across @ self._root.swapaxes(1, 2)
+        return self._quadratic(blocks)

@@ -1,0 +1,87 @@
+"""What counts as an answer: how close, how sure, at what cost, and on which scale."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+
+from goblin.problem.arrays import Floats
+from goblin.problem.errors import GoblinError
+
+
+@dataclass(frozen=True)
+class Question:
+    """The user's settings, in the user's units.
+
+    Strategies see values on the *working scale*: logged if `transform` says so, then negated if the
+    goal is "min". `margin` and `limits` are the tolerance and the bounds on that scale.
+    """
+
+    tolerance: float
+    confidence: float = 0.95
+    joint: bool = False
+    noise: float | None = None
+    goal: Literal["max", "min"] = "max"
+    model: Literal["flexible", "exact"] = "flexible"
+    transform: Literal["log"] | None = None
+    bounds: tuple[float, float] | None = None
+    budget: int | None = None
+
+    def __post_init__(self) -> None:
+        options = {"goal": ("max", "min"), "model": ("flexible", "exact"), "transform": (None, "log")}
+        for name, allowed in options.items():
+            self._require(name, getattr(self, name) in allowed, " or ".join(map(repr, allowed)))
+        self._require("tolerance", _within(self.tolerance, 0, math.inf), "a finite number, 0 or more")
+        self._require("confidence", _within(self.confidence, 0.5, 1), "at least 0.5 and below 1")
+        if self.noise is not None:
+            self._require("noise", _within(self.noise, 0, math.inf), "a finite number, 0 or more")
+        if self.budget is not None:
+            whole = _within(self.budget, 1, math.inf) and self.budget % 1 == 0
+            self._require("budget", whole, "a whole number of wells, 1 or more")
+        if self.transform == "log" and self.goal == "max":
+            self._require("tolerance", self.tolerance < 1, "a fraction below 1 on a log scale")
+        if self.bounds is not None:
+            numbers = np.shape(self.bounds) == (2,) and all(isinstance(end, Real) for end in self.bounds)
+            self._require(
+                "bounds", numbers and self.bounds[0] < self.bounds[1], "(low, high) with low < high"
+            )
+            self._require("bounds", self.transform is None or self.bounds[1] > 0, "positive on a log scale")
+
+    def _require(self, name: str, holds: bool, expected: str) -> None:
+        if not holds:
+            raise GoblinError(f"{name} must be {expected}, not {getattr(self, name)!r}")
+
+    @property
+    def _sign(self) -> float:
+        return 1.0 if self.goal == "max" else -1.0
+
+    @property
+    def margin(self) -> float:
+        if self.transform == "log":
+            return abs(math.log1p(-self._sign * self.tolerance))
+        return float(self.tolerance)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        if self.bounds is None:
+            return -math.inf, math.inf
+        ends = [float(end) for end in self.bounds]
+        if self.transform == "log":
+            ends = [math.log(end) if end > 0 else -math.inf for end in ends]
+        low, high = sorted(self._sign * end for end in ends)
+        return low, high
+
+    def to_working(self, values: Floats) -> Floats:
+        return self._sign * (np.log(values) if self.transform == "log" else values)
+
+    def from_working(self, values: Floats) -> Floats:
+        if self.transform == "log":
+            with np.errstate(over="ignore"):  # a very wide interval ends at infinity
+                return np.exp(self._sign * values)
+        return self._sign * values
+
+
+def _within(value: object, low: float, high: float) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) < high

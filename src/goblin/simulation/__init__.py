@@ -1,0 +1,1 @@
+"""Simulated laboratories, and the loop that runs strategies in them."""

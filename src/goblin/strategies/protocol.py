@@ -1,0 +1,79 @@
+"""What every strategy offers. A campaign and a simulation drive it through this and nothing else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, runtime_checkable
+
+import numpy as np
+
+from goblin.problem.arrays import Bools, Floats, Ints
+from goblin.problem.observations import Request, Results
+from goblin.problem.problem import Problem
+
+Guarantee = Literal["proven", "model-based", "heuristic"]
+State = Mapping[str, Any]  # plain numbers and arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """For each task, the leading pair (i·n2 + j) and whether it is settled at the confidence asked.
+
+    `assumptions` is a sentence that says what the guarantee rests on.
+    """
+
+    answers: Ints
+    settled: Bools
+    guarantee: Guarantee
+    assumptions: str = ""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def done(self) -> bool:
+        return bool(np.all(self.settled))
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Tasks × pairs tables on the working scale, NaN where nothing is known.
+
+    `probability` is the chance that a pair is a right answer.
+    """
+
+    mean: Floats
+    lower: Floats
+    upper: Floats
+    probability: Floats | None = None
+
+
+class Run(Protocol):
+    """One search. It always maximises, and never reads a file, prints or calls an experiment."""
+
+    def plan(self, limit: int | None, pending: Request) -> Request:
+        """Up to `limit` more wells (None: its own batch), given those asked and not yet answered.
+
+        The request may be short, or empty while the run waits for results. A well that failed is
+        simply no longer pending.
+        """
+
+    def observe(self, results: Results) -> None:
+        """Take results, in any order and any portions."""
+
+    def verdict(self) -> Verdict:
+        """Where the search stands. Looking changes nothing."""
+
+    def state(self) -> State:
+        """All that `Strategy.start` needs to go on from here."""
+
+
+@runtime_checkable
+class Estimating(Protocol):
+    """A run with estimates of its own. The others are described by least squares on all results."""
+
+    def estimates(self) -> Estimates: ...
+
+
+@runtime_checkable
+class Strategy(Protocol):
+    """A frozen record of settings."""
+
+    def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run: ...
