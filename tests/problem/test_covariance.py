@@ -38,6 +38,8 @@ def test_forms_agree_with_the_explicit_inverse(left, right, with_ridge, seed):
         (arms.vectors(first), flat[first]),
         (found.solve(theta).ravel(), inverse @ theta.ravel()),
         (found.variances(), gram.diagonal()),
+        (found.partial_traces()[0], np.einsum("abcb->ac", inverse.reshape(arms.dims * 2))),
+        (found.partial_traces()[1], np.einsum("abad->bd", inverse.reshape(arms.dims * 2))),
         (found.differences(cells, cells), gram.diagonal()[:, None] + gram.diagonal() - 2 * gram),
         (
             found.influence(first, second, focus, found.factor(first) - found.factor(second)),

@@ -35,6 +35,16 @@ class Request:
     def total(self) -> int:
         return int(np.sum(self.counts))
 
+    def portion(self, limit: float | None, rng: np.random.Generator) -> "Request":
+        """At most `limit` of these wells, with each cell keeping its share as nearly as it can."""
+        if limit is None or limit >= self.total:
+            return self
+        order = rng.permutation(len(self.cells))
+        running = np.cumsum(self.counts[order])
+        counts = np.zeros(len(order))
+        counts[order] = np.diff(np.floor(running / running[-1] * max(limit, 0) + 0.5), prepend=0.0)
+        return Request(self.cells[counts > 0], counts[counts > 0], self.each_well)
+
     def to_counts(self, size: int) -> Floats:
         return np.bincount(self.cells, self.counts, size).astype(float)
 

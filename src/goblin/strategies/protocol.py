@@ -6,7 +6,8 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
-from goblin.problem.arrays import Bools, Floats, Ints
+from goblin.inference.estimates import Estimates as Estimates
+from goblin.problem.arrays import Bools, Ints
 from goblin.problem.observations import Request, Results
 from goblin.problem.problem import Problem
 
@@ -30,19 +31,6 @@ class Verdict:
     @property
     def done(self) -> bool:
         return bool(np.all(self.settled))
-
-
-@dataclass(frozen=True, eq=False)
-class Estimates:
-    """Tasks × pairs tables on the working scale, NaN where nothing is known.
-
-    `probability` is the chance that a pair is a right answer.
-    """
-
-    mean: Floats
-    lower: Floats
-    upper: Floats
-    probability: Floats | None = None
 
 
 class Run(Protocol):

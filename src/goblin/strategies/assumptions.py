@@ -1,0 +1,56 @@
+"""Stating what a linear-model guarantee rests on, and withdrawing it when the results contradict that."""
+
+import numpy as np
+
+from goblin.inference.misfit import ALARM, excess_noise, lack_of_fit
+from goblin.inference.noise import Noise
+from goblin.problem.observations import Tally
+from goblin.problem.problem import Problem
+from goblin.strategies.protocol import Verdict
+
+
+def checked_verdict(claim: Verdict, problem: Problem, tally: Tally) -> Verdict:
+    """Complete the claim's assumptions and warnings. A failed test leaves only a heuristic."""
+    stated, seen, doubts = problem.question.noise, Noise.from_replicates(tally), []
+    noise = seen if stated is None else Noise(stated)
+    if stated is not None and excess_noise(tally, stated) < ALARM:
+        noise = seen
+        doubts.append(
+            f"Replicates differ by an SD of {seen.sd:.3g}, more than the stated noise of {stated:.3g}, so "
+            "the answer may be wrong. Give a larger noise, or none."
+        )
+    kind = "linear" if problem.right is None else "bilinear"
+    if lack_of_fit(problem.arms, tally, noise) < ALARM:
+        doubts.append(
+            f"The {kind} model does not fit the results (lack-of-fit test, p < {ALARM:g}), so the answer "
+            "may be wrong. Leave the features out, so that no pair is inferred from others."
+        )
+    model = "" if problem.arms.is_diagonal else f"means are exactly {kind} in the features, and "
+    if stated is None:
+        spread = "Gaussian noise of one SD, which is estimated from replicates"
+    else:
+        spread = f"sub-Gaussian noise of scale {stated:.3g}"
+    return Verdict(
+        claim.answers,
+        claim.settled,
+        "heuristic" if doubts else claim.guarantee,
+        f"Assumes that {model}wells have independent {spread}. {claim.assumptions}".strip(),
+        (*doubts, *_twins(claim, problem), *claim.warnings),
+    )
+
+
+def _twins(claim: Verdict, problem: Problem) -> list[str]:
+    """Real items that share their features need not share their means, which the model cannot see."""
+    warnings = []
+    places = np.divmod(claim.answers[claim.settled], problem.shape[2])
+    for items, chosen in zip((problem.left, problem.right), places, strict=True):
+        if items is None or items.features is None or problem.question.model == "exact":
+            continue
+        for item in np.unique(chosen):
+            same = items.ids[(items.features == items.features[item]).all(axis=1)].tolist()
+            if len(same) > 1:
+                warnings.append(
+                    f"The {items.role} items {same[0]!r} and {same[1]!r} have the same features, so this "
+                    "strategy cannot tell them apart."
+                )
+    return warnings

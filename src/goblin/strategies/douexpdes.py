@@ -1,0 +1,125 @@
+"""DouExpDes (Du, Huang and Sun, 2023): tasks share a subspace of the flattened parameter."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from goblin.design import Design, round_design
+from goblin.inference.elimination import Cut
+from goblin.inference.extractors import diversity_warnings, sketches
+from goblin.inference.least_squares import fit
+from goblin.problem.arms import Arms
+from goblin.problem.arrays import Floats
+from goblin.problem.errors import LimitError
+from goblin.problem.problem import MAX_DIMENSION, Problem
+from goblin.strategies.phased.board import Board
+from goblin.strategies.phased.method import (
+    Method,
+    Phased,
+    Stage,
+    compare_survivors,
+    cut,
+    e_designs,
+    require_positive,
+    require_sizes,
+)
+from goblin.strategies.phased.run import PhasedRun
+from goblin.strategies.protocol import Run, State
+
+
+@dataclass(frozen=True)
+class DouExpDes(Phased):
+    """An E design finds the k-dimensional subspace that tasks share; RAGE's phase then runs within it.
+
+    k is k1·k2 for `latent=(k1, k2)`, and at most the number of tasks. The paper leaves the constant in
+    stage 1's length open: at `effort=1` the subspace's error in a difference is as large as the noise
+    of stage 2. That error is ignored in elimination, so the method is a heuristic.
+    """
+
+    latent: tuple[int, int] | None = None
+    effort: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_sizes(None, self.latent)
+        require_positive(effort=self.effort)
+
+    def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run:
+        if problem.arms.dimension > MAX_DIMENSION:
+            raise LimitError(
+                f"douexpdes takes up to {MAX_DIMENSION:,} parameters a task, not {problem.arms.dimension:,}"
+            )
+        return PhasedRun(partial(_DouExpDes, settings=self), self.scale, problem, rng, state)
+
+
+def shared_subspace(thetas: Floats, noise: Floats, size: int) -> Floats:
+    """The top eigenvectors of mean(θθᵀ) less the estimates' own covariance."""
+    return np.asarray(np.linalg.eigh(thetas.T @ thetas / len(thetas) - noise)[1][:, ::-1][:, :size])
+
+
+class _DouExpDes(Method):
+    """Stage 1's wells are kept across phases, and it shares RAGE's widths: both in its favour."""
+
+    def __init__(self, board: Board, settings: DouExpDes) -> None:
+        super().__init__(board)
+        self._settings = settings
+        self._size = min(
+            math.prod(settings.latent or self.problem.arms.dims),
+            self.problem.arms.dimension,
+            len(board.active),
+        )
+
+    def plan(self) -> Stage:
+        board, memory = self.board, self.board.memory
+        counts, sums = (memory.get(name, np.zeros(board.active.shape)) for name in ("counts", "sums"))
+        if board.stage == 0:
+            return Stage(np.maximum(self._stage_one() - counts, 0), last=False)
+        memory |= {
+            "counts": counts + board.latest.counts,
+            "sums": sums + board.latest.counts * board.latest.means,
+        }
+        memory["basis"] = self._basis()
+        return Stage(compare_survivors(board, self._latent_arms()))
+
+    def judge(self, task: int) -> Cut:
+        latest = self.board.latest
+        return cut(self.board, task, fit(self._latent_arms(), latest.counts[task], latest.means[task]))
+
+    def caveat(self) -> str:
+        return "It also takes its estimate of the tasks' shared subspace to be exact."
+
+    def warnings(self) -> list[str]:
+        board, latent = self.board, self._settings.latent
+        if len(board.active) == 1 or not board.memory or latent is None:
+            return []
+        tasks = sketches(self.problem.arms, board.asked.counts, board.asked.means / board.noise.sd)
+        return diversity_warnings(tasks, latent, from_mean=False)
+
+    @cached_property
+    def _designs(self) -> list[Design]:
+        return e_designs(self.board, self.problem.arms)
+
+    def _stage_one(self) -> Floats:
+        """Projecting leaves about k/M of stage 1's variance, 2/(n·eigmin), in a difference."""
+        counts, share = np.zeros(self.board.active.shape), self._size / len(self.board.active)
+        for task, design in enumerate(self._designs):
+            wells = self._settings.effort * 2 * share / (design.value * self.board.allowed(task))
+            counts[task] = round_design(
+                design.weights, max(math.ceil(wells), np.count_nonzero(design.weights))
+            )
+        return counts
+
+    def _basis(self) -> Floats:
+        arms, counts, sums = self.problem.arms, self.board.memory["counts"], self.board.memory["sums"]
+        thetas = [
+            fit(arms, n, total / np.maximum(n, 1)).theta.ravel()
+            for n, total in zip(counts, sums, strict=True)
+        ]
+        noise = self.board.noise.sd**2 * np.linalg.pinv(arms.information(counts.mean(axis=0)), hermitian=True)
+        return shared_subspace(np.array(thetas), noise, self._size)
+
+    def _latent_arms(self) -> Arms:
+        arms = self.problem.arms
+        return Arms(np.column_stack([arms.means(b.reshape(arms.dims)) for b in self.board.memory["basis"].T]))

@@ -1,0 +1,1 @@
+"""The loop that elimination strategies share: a pilot, then phases of halving width."""

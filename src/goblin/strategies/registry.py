@@ -1,0 +1,46 @@
+"""Strategies by name."""
+
+from dataclasses import fields, is_dataclass
+
+from goblin.problem.errors import GoblinError
+from goblin.strategies.douexpdes import DouExpDes
+from goblin.strategies.goblin import Goblin
+from goblin.strategies.protocol import Strategy
+from goblin.strategies.rage import Rage
+from goblin.strategies.uniform import Uniform
+
+DEFAULT = "goblin"
+
+_NAMED: dict[str, Strategy] = {
+    "goblin": Goblin(),
+    "goblin-paper": Goblin(constants="paper"),
+    "rage": Rage(),
+    "douexpdes": DouExpDes(),
+    "uniform": Uniform(),
+}
+NAMES = tuple(_NAMED)
+
+
+def resolve(strategy: str | Strategy) -> Strategy:
+    if isinstance(strategy, str):
+        if (found := _NAMED.get(strategy.strip().lower())) is None:
+            raise GoblinError(f"there is no strategy {strategy!r}; choose from {', '.join(NAMES)}")
+        return found
+    if isinstance(strategy, type) or not isinstance(strategy, Strategy):
+        raise GoblinError(f"a strategy is a name or an object with a start method, not {strategy!r}")
+    return strategy
+
+
+def name_of(strategy: str | Strategy) -> str:
+    """The name of a default strategy; for a configured one, its class and the settings that it changes."""
+    strategy = resolve(strategy)
+    for name, known in _NAMED.items():
+        if known == strategy:
+            return name
+    kind = type(strategy)
+    if not is_dataclass(strategy):
+        return kind.__name__
+    changed = [
+        f"{f.name}={value!r}" for f in fields(strategy) if (value := getattr(strategy, f.name)) != f.default
+    ]
+    return f"{kind.__name__}({', '.join(changed)})" if changed else kind.__name__
