@@ -61,6 +61,11 @@ class Arms:
         """Every cell's xᵀΘz."""
         return _times(self.right, _times(self.left, theta).T).T.ravel()
 
+    def times(self, matrix: Floats) -> Floats:
+        """Every cell's vector times a matrix that has a row for each dimension."""
+        half = _times(self.left, matrix.reshape(self.dims[0], -1)).reshape(self.shape[0], self.dims[1], -1)
+        return _times(self.right, half).reshape(self.size, -1)
+
     def moments(self, totals: Floats) -> Floats:
         """The sum over cells of total·x zᵀ."""
         table = totals.reshape(self.shape)

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import lapack
 
 from goblin.problem.arms import Arms
 from goblin.problem.arrays import Bools, Floats, Ints
@@ -54,8 +54,16 @@ class Covariance(ABC):
         """Every cell's vᵀCv."""
 
     @abstractmethod
+    def partial_traces(self) -> tuple[Floats, Floats]:
+        """The means of EEᵀ and EᵀE for a parameter-shaped error E with covariance C."""
+
+    @abstractmethod
     def factor(self, cells: Ints) -> Floats:
         """A row for each cell."""
+
+    def transform(self, vectors: Floats) -> Floats:
+        """`factor` for vectors that are written out. Only dense arms have it."""
+        raise NotImplementedError
 
     @abstractmethod
     def local(self, first: Ints, second: Ints) -> Floats | float:
@@ -94,8 +102,14 @@ def spanned(arms: Arms, measured: Bools) -> Bools:
 
 def _inverse_root(matrix: Floats) -> Floats:
     """R with RRᵀ the inverse of a positive definite matrix."""
-    upper = cholesky(matrix, check_finite=False)
+    upper, failed = lapack.dpotrf(matrix.T)
+    if failed:
+        raise np.linalg.LinAlgError("the information matrix is not positive definite")
     return np.asarray(lapack.dtrtri(upper, overwrite_c=True)[0])
+
+
+def _partial_traces(root: Floats) -> tuple[Floats, Floats]:
+    return np.tensordot(root, root, ((1, 2), (1, 2))), np.tensordot(root, root, ((0, 2), (0, 2)))
 
 
 class _Dense(Covariance):
@@ -113,8 +127,18 @@ class _Dense(Covariance):
     def variances(self) -> Floats:
         return self._arms.quadratic(self._root @ self._root.T)
 
+    def partial_traces(self) -> tuple[Floats, Floats]:
+        return _partial_traces(self._root.reshape(*self._arms.dims, -1))
+
     def factor(self, cells: Ints) -> Floats:
-        return self._arms.vectors(cells) @ self._root
+        arms = self._arms
+        if len(cells) * arms.dimension <= 4 * arms.size * min(arms.dims):
+            return arms.vectors(cells) @ self._root
+        rows = arms.times(self._root)
+        return rows if np.array_equal(cells, np.arange(arms.size)) else rows[cells]
+
+    def transform(self, vectors: Floats) -> Floats:
+        return vectors @ self._root
 
     def local(self, first: Ints, second: Ints) -> float:
         return 0.0
@@ -175,12 +199,21 @@ class _Blocks(Covariance):
         return self._ungroup(((self._members @ blocks) * self._members).sum(axis=2))
 
     def solve(self, moments: Floats) -> Floats:
-        grouped = self._group(moments, self._members.shape[1])
-        across = self._root @ np.einsum("gdk,gd->k", self._root, grouped)
+        grouped = self._group(moments.reshape(self._arms.dims), self._members.shape[1])
+        root = self._root.reshape(grouped.size, -1)
+        across = (root @ (grouped.ravel() @ root)).reshape(grouped.shape)
         return self._ungroup(np.einsum("gde,ge->gd", self._inverse, grouped) + across).reshape(moments.shape)
 
     def variances(self) -> Floats:
         return self._quadratic(self._inverse + self._root @ self._root.swapaxes(1, 2))
+
+    def partial_traces(self) -> tuple[Floats, Floats]:
+        dims = self._arms.dims[::-1] if self._transposed else self._arms.dims
+        named, other = _partial_traces(self._root.reshape(*dims, self._root.shape[2]))
+        own = np.einsum("gdd->gd", self._inverse).reshape(dims)
+        named = named + np.diag(own.sum(axis=1))
+        other = other + (np.diag(own.sum(axis=0)) if self._arms.is_diagonal else self._inverse.sum(axis=0))
+        return (other, named) if self._transposed else (named, other)
 
     def factor(self, cells: Ints) -> Floats:
         block, vector = self._split(cells)

@@ -1,0 +1,149 @@
+"""The designs that strategies ask for in each phase: whole wells, at a loose gap, quickly.
+
+Arms must come whitened. A ridge and the wells `held` are absolute, not per sample.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import qr
+
+from goblin.design.contrasts import Comparison
+from goblin.design.result import Design
+from goblin.design.rounding import round_design
+from goblin.design.saddle import descend, rescale
+from goblin.design.wells import Plan, limit
+from goblin.problem.arms import Arms, Side
+from goblin.problem.arrays import Bools, Floats, Ints
+from goblin.problem.covariance import Ridge
+from goblin.problem.errors import GoblinError, SpanError
+from goblin.problem.features import RANK_CUTOFF
+
+GAP = 0.03
+STEPS = 40
+
+
+def allocate(
+    arms: Arms,
+    measurable: Bools,
+    active: Ints,
+    allowed: float,
+    *,
+    ridge: Ridge | None = None,
+    held: Floats | None = None,
+    most: float = math.inf,
+) -> Floats:
+    """Few whole wells that give every difference of two active cells a variance of at most `allowed`.
+
+    The variance is that of `covariance(arms, counts + held, ridge)`, checked on the rounded counts.
+    If that takes more than `most` wells, the result is the best design found of exactly so many.
+    """
+    problem, allowed, most = _pose(arms, measurable, active, ridge, held), _steady(allowed), np.floor(most)
+    if most < 1 or _is_met(problem, allowed):
+        return np.zeros(arms.size)
+    if arms.is_diagonal and ridge is None:
+        counts = _top_up(problem, allowed)
+        return counts if counts.sum() <= most else round_design(counts, most)
+    solution = descend(problem, GAP, STEPS, allowed=allowed, most=most)
+    plan = Plan(problem, solution, allowed)
+    if rescale(solution.total, solution.worst, allowed, solution.elasticity) > 1.05 * most:
+        return plan.exactly(most)
+    counts = plan.fewest()
+    return counts if counts.sum() <= most else plan.exactly(most, counts)
+
+
+def rough_total(
+    arms: Arms,
+    measurable: Bools,
+    active: Ints,
+    allowed: float,
+    *,
+    ridge: Ridge | None = None,
+    held: Floats | None = None,
+) -> float:
+    """An estimate of `allocate`'s total, for choosing among options."""
+    problem, allowed = _pose(arms, measurable, active, ridge, held), _steady(allowed)
+    if _is_met(problem, allowed):
+        return 0.0
+    if arms.is_diagonal and ridge is None:
+        return float(_top_up(problem, allowed).sum())
+    solution = descend(problem, GAP, 5, allowed=allowed)
+    return rescale(solution.total, solution.worst, allowed, solution.elasticity)
+
+
+def compare(arms: Arms, measurable: Bools, active: Ints, ridge: Ridge | None = None) -> Design:
+    """The unrounded XY design for the differences of the active cells; the ridge is per sample."""
+    problem = _pose(arms, measurable, active, ridge, None)
+    if len(active) < 2:
+        return Design(measurable / measurable.sum(), 0.0, 0.0)
+    if arms.is_diagonal and ridge is None:
+        return Design(_top_up(problem, 2.0) / len(active), 2.0 * len(active), 0.0)
+    solution = descend(problem, GAP, 2 * STEPS)
+    return Design(solution.weights, solution.worst, solution.gap)
+
+
+def spanning(arms: Arms, measurable: Bools) -> Floats:
+    """One well on each of a smallest set of cells that spans the measurable ones, by pivoted QR."""
+    if arms.is_diagonal:
+        return measurable.astype(float)
+    mask, counts = measurable.reshape(arms.shape), np.zeros(arms.shape)
+    if mask.all():
+        counts[np.ix_(_pivots(arms.left), _pivots(arms.right))] = 1
+    elif isinstance(arms.left, int) or isinstance(arms.right, int):
+        by_rows = isinstance(arms.left, int)
+        members = np.asarray(arms.right if by_rows else arms.left)
+        for present, block in zip(*((mask, counts) if by_rows else (mask.T, counts.T)), strict=True):
+            block[np.flatnonzero(present)[_pivots(members[present])]] = 1
+    else:
+        cells = np.flatnonzero(measurable)
+        counts.flat[cells[_pivots(arms.vectors(cells))]] = 1
+    return counts.ravel()
+
+
+def _pivots(side: Side) -> Ints:
+    if isinstance(side, int):
+        return np.arange(side)
+    if not side.any():
+        return np.arange(0)
+    triangle, order = qr(side.T, mode="r", pivoting=True, check_finite=False)
+    lengths = np.abs(triangle.diagonal())
+    return np.asarray(order[: (lengths > RANK_CUTOFF * lengths[0]).sum()], dtype=np.int64)
+
+
+def _pose(
+    arms: Arms, measurable: Bools, active: Ints, ridge: Ridge | None, held: Floats | None
+) -> Comparison:
+    held = held if held is not None and held.any() else None
+    return Comparison(arms, measurable, np.asarray(active, dtype=np.int64), ridge, held)
+
+
+def _steady(allowed: float) -> float:
+    """Round down to 26 bits, so that the last bits, which depend on the units, decide nothing."""
+    if not allowed > 0:
+        raise GoblinError(f"the variance allowed must be positive, not {allowed}")
+    mantissa, exponent = math.frexp(min(allowed, 1e100))
+    return math.ldexp(math.floor(mantissa * 2**26 + 1e-5), exponent - 26)
+
+
+def _is_met(problem: Comparison, allowed: float) -> bool:
+    """Whether what is in hand is enough."""
+    if len(problem.cells) < 2:
+        return True
+    precision = problem.at(np.zeros(problem.arms.size))
+    bar = limit(precision, allowed)
+    known = float(precision.measure(problem.chain())[0].max())
+    return known == 0 or (known <= bar and precision.scan(1.0, known)[0] <= bar)
+
+
+def _top_up(problem: Comparison, allowed: float) -> Floats:
+    """Independent cells: bring each to the 2/allowed wells that a difference of two needs."""
+    held = np.zeros(len(problem.cells)) if problem.held is None else problem.held[problem.cells]
+    short = np.maximum(np.ceil(2 / allowed - held), 0)
+    if np.count_nonzero(short) == 1:  # the others' surplus spares the last cell some wells
+        spare = allowed - 1 / held[short == 0].min()
+        short[short > 0] = np.maximum(np.ceil(1 / spare - held[short > 0]), 0)
+    if (barred := problem.cells[(short > 0) & ~problem.measurable[problem.cells]]).size:
+        raise SpanError(f"cell {barred[0]} cannot be measured, and no other cell tells anything about it")
+    counts = np.zeros(problem.arms.size)
+    counts[problem.cells] = short
+    return counts

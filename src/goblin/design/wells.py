@@ -1,0 +1,142 @@
+"""From a continuous XY design to the fewest whole wells that meet a variance."""
+
+import numpy as np
+
+from goblin.design.contrasts import Comparison, Pairs, Precision
+from goblin.design.rounding import coarsen, round_design
+from goblin.design.saddle import Solution, rescale
+from goblin.design.trimming import trim
+from goblin.problem.arrays import Floats
+from goblin.problem.errors import SpanError
+
+TAILS = (0.4, 0.2, 0.08, 0.03, 0.01, 0.002)  # shares of the weight that pruning tries to do without
+SPARE = 300  # wells beyond the continuous total from which trimming starts, at most
+NEGLIGIBLE = 0.004  # a share of the total that is not worth trimming
+ROUNDS = 8
+
+
+def limit(precision: Precision, allowed: float) -> float:
+    """The variance allowed, held below that of a direction which nothing measures."""
+    ridge = precision.problem.ridge
+    if ridge is not None and ridge.strengths.min(initial=ridge.level) > 0:
+        return allowed
+    return min(allowed, precision.covariance.ceiling)
+
+
+class Plan:
+    """Rounds one solution, keeping the pairs that have proved critical on the way."""
+
+    def __init__(self, problem: Comparison, solution: Solution, allowed: float) -> None:
+        self._problem, self._solution, self._allowed = problem, solution, allowed
+        self._pairs, self._focus = solution.pairs, solution.focus + 0.1 / len(solution.focus)
+
+    def fewest(self) -> Floats:
+        """Counts under which every difference meets the variance."""
+        weights, total = self._prune(self._needed(self._solution.worst))
+        if total < 3 * min(self._problem.arms.dimension, len(self._problem.cells)):
+            self._guard_span()
+        counts, precision = self._round_up(weights, total)
+        for _ in range(ROUNDS):
+            spare = counts.sum() - total
+            if np.count_nonzero(counts) < 2 * NEGLIGIBLE * total or spare < NEGLIGIBLE * total:
+                break
+            bar = limit(precision, self._allowed)
+            fewer = trim(precision, counts, self._pairs, self._focus, bar, int(min(spare / 2 + 4, SPARE)))
+            if fewer.sum() == counts.sum():
+                break
+            trial = self._problem.at(fewer)
+            if self._worst(trial) <= limit(trial, self._allowed):
+                counts, precision = fewer, trial
+        return counts
+
+    def exactly(self, wells: float, counts: Floats | None = None) -> Floats:
+        """The best counts that sum to `wells`, taken out of `counts` if those are only a few more."""
+        if counts is None or counts.sum() > wells + SPARE:
+            weights = self._prune(wells)[0]
+            if np.count_nonzero(weights) < 2 * NEGLIGIBLE * wells:
+                return round_design(weights, wells)
+            counts = round_design(weights, max(min(np.ceil(wells * weights).sum(), wells + SPARE), wells))
+        self._guard_span()
+        while (spare := counts.sum() - wells) > 0:
+            precision = self._problem.at(counts)
+            self._worst(precision)
+            counts = trim(precision, counts, self._pairs, self._focus, np.inf, int(min(spare, spare / 2 + 4)))
+        return counts
+
+    def _needed(self, worst: float) -> float:
+        return rescale(self._solution.total, worst, self._allowed, self._solution.elasticity)
+
+    def _prune(self, total: float) -> tuple[Floats, float]:
+        """Drop the lightest cells as far as that saves wells. Returns the weights and their total."""
+        solution = self._solution
+        weights = coarsen(solution.weights, 24)
+        order = np.argsort(weights, kind="stable")
+        tail = np.cumsum(weights[order])
+        options = [(weights, total)]
+        for cut in np.unique(np.searchsorted(tail, TAILS)):
+            if tail[cut - 1] == 0 or cut == 0:
+                continue
+            if total * weights[order[cut - 1]] > 1.5 and len(options) > 1:
+                break
+            kept = weights.copy()
+            kept[order[:cut]] = 0
+            kept /= kept.sum()
+            precision = self._problem.at(solution.total * kept)
+            worst = float(precision.measure(self._pairs)[0].max())
+            if worst > limit(precision, np.inf):
+                break
+            growth = rescale(1.0, worst, solution.worst, solution.elasticity)
+            options.append((kept, total * growth))
+            if growth > 1.03 and total * (growth - 1) > np.count_nonzero(weights):
+                break
+        costs = np.array(
+            [needed + 0.25 * np.maximum(1 - needed * w[w > 0], 0).sum() for w, needed in options]
+        )
+        return options[np.flatnonzero(costs <= costs.min() * (1 + NEGLIGIBLE))[-1]]
+
+    def _round_up(self, weights: Floats, total: float) -> tuple[Floats, Precision]:
+        """Efficient rounding, of a total that grows until the variance is met."""
+        total = float(coarsen(np.array(total * (1 + 1e-4)), 16))
+        wells = min(np.ceil(total * weights).sum(), np.ceil(total) + SPARE)
+        for attempt in range(60):
+            counts = round_design(weights, wells)
+            precision = self._problem.at(counts)
+            worst, bar = self._worst(precision, self._allowed), limit(precision, self._allowed)
+            if worst <= bar:
+                return counts, precision
+            if worst > limit(precision, np.inf):
+                if wells >= np.count_nonzero(weights):  # pruning cost a direction
+                    weights = self._restore(weights)
+                wells = max(wells, min(np.ceil(1.5 * wells), np.count_nonzero(weights)))
+                continue
+            growth = rescale(1.0, worst, bar, self._solution.elasticity) * (1 + 1e-3 * 1.5**attempt)
+            if growth > 1.2 and attempt > 1:
+                weights = self._restore(weights)
+            wells = np.ceil(coarsen(np.array(wells * min(growth, 1.3 + attempt**2 / 8)), 16))
+        raise SpanError("some difference of the candidates is outside the span of what can be measured")
+
+    def _restore(self, weights: Floats) -> Floats:
+        """Take back the heaviest of the pruned cells, half as many as there are in the support."""
+        full = coarsen(self._solution.weights, 24)
+        kept = np.argsort(-full, kind="stable")[: 3 * np.count_nonzero(weights) // 2 + 1]
+        restored = np.zeros(len(full))
+        restored[kept] = full[kept]
+        return restored
+
+    def _worst(self, precision: Precision, enough: float = np.inf) -> float:
+        """The largest variance; the search is skipped if a known pair is already above `enough`."""
+        known = float(precision.measure(self._pairs)[0].max())
+        if known > enough or self._problem.complete is not None:
+            return known
+        worst, found = precision.scan(0.9, known)
+        self._watch(found)
+        return worst
+
+    def _guard_span(self) -> None:
+        if self._problem.complete is None:
+            self._watch(self._problem.chain())
+
+    def _watch(self, pairs: Pairs) -> None:
+        fresh = pairs.without(self._pairs)
+        self._pairs += fresh
+        self._focus = np.concatenate([self._focus, np.full(len(fresh), 0.3 / len(self._pairs))])
