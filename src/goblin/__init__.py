@@ -1,1 +1,67 @@
-"""Find the best pair with the fewest noisy experiments, and know when to stop."""
+"""Find the best pair with the fewest noisy experiments, and know when to stop.
+
+Names load on first use, so that the command line starts without pandas and scipy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from goblin import design
+    from goblin.campaign.campaign import Campaign
+    from goblin.problem.errors import GoblinError
+    from goblin.simulation.linear import RageBenchmark, RageManyArms, RageSphere, RageTransductive
+    from goblin.simulation.sphere import Sphere
+    from goblin.simulation.study import replay, simulate
+    from goblin.simulation.summary import summarise
+    from goblin.strategies.douexpdes import DouExpDes
+    from goblin.strategies.goblin import Goblin
+    from goblin.strategies.rage import Rage
+    from goblin.strategies.uniform import Uniform
+
+__all__ = [
+    "Campaign",
+    "DouExpDes",
+    "Goblin",
+    "GoblinError",
+    "Rage",
+    "RageBenchmark",
+    "RageManyArms",
+    "RageSphere",
+    "RageTransductive",
+    "Sphere",
+    "Uniform",
+    "design",
+    "replay",
+    "simulate",
+    "summarise",
+]
+
+_HOMES = {
+    "Campaign": "campaign.campaign",
+    "DouExpDes": "strategies.douexpdes",
+    "Goblin": "strategies.goblin",
+    "GoblinError": "problem.errors",
+    "Rage": "strategies.rage",
+    "RageBenchmark": "simulation.linear",
+    "RageManyArms": "simulation.linear",
+    "RageSphere": "simulation.linear",
+    "RageTransductive": "simulation.linear",
+    "Sphere": "simulation.sphere",
+    "Uniform": "strategies.uniform",
+    "replay": "simulation.study",
+    "simulate": "simulation.study",
+    "summarise": "simulation.summary",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in ("design", "strategies"):
+        return import_module(f"goblin.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"goblin.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'goblin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

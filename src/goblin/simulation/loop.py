@@ -1,0 +1,111 @@
+"""One strategy in one laboratory, from its first plate to its verdict, scored against the truth."""
+
+import time
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from goblin.campaign.plates import next_request
+from goblin.campaign.status import Status
+from goblin.problem.arrays import Floats, Ints
+from goblin.problem.errors import GoblinError
+from goblin.problem.observations import Request
+from goblin.problem.problem import Problem
+from goblin.simulation.instance import Instance, Scenario
+from goblin.simulation.laboratory import Laboratory
+from goblin.strategies.protocol import Strategy
+
+ROUNDING = 1e-12  # true means closer than this are equal
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What all the runs of a study share. None leaves the instance's own setting."""
+
+    plate: int | None = None
+    budget: int | None = None
+    confidence: float | None = None
+    model: Literal["flexible", "exact"] | None = None
+    noise_known: bool = True
+    laboratory: Laboratory | None = None
+
+
+def run_once(strategy: Strategy, instance: Instance, seed: int, conditions: Conditions) -> dict[str, Any]:
+    """A row of results. The instance, the noise and the strategy each have their own stream of the seed."""
+    drawing, noise, policy = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(3))
+    with threadpool_limits(1):
+        scenario = instance.draw(drawing)
+        problem = _problem(scenario, strategy, conditions)
+        laboratory = conditions.laboratory or scenario.laboratory
+        # A phased strategy fixes a phase before it sees any of it, so plates would change only the time.
+        size = None if getattr(strategy, "phased", False) else conditions.plate
+        started, samples = time.perf_counter(), 0
+        run = strategy.start(problem, policy)
+        for plate in count(1):
+            request = next_request(run, problem, size, Request(), samples)
+            if request.total == 0:
+                break
+            run.observe(laboratory.measure(scenario.truth, request, plate, noise))
+            samples += request.total
+        verdict = run.verdict()
+        seconds = time.perf_counter() - started
+    status = Status.of(verdict, problem, samples, pending=0)
+    regret = _regret(problem, scenario.truth, verdict.answers)
+    return {
+        "samples": samples,
+        "share": samples / int(problem.measurable.sum()),
+        "answer": _spell(problem, verdict.answers),
+        "regret": float(regret.mean()),
+        "wrong": int((regret > problem.question.margin + ROUNDING).sum()),
+        "tasks": len(regret),
+        "reason": status.reason,
+        "guarantee": status.guarantee,
+        "warnings": status.warnings,
+        "seconds": seconds,
+    }
+
+
+def _problem(scenario: Scenario, strategy: Strategy, conditions: Conditions) -> Problem:
+    """The problem as this strategy is told it."""
+    own = scenario.problem.question
+    flexible = scenario.either_model and getattr(strategy, "flexible", False)
+    question = replace(
+        own,
+        model=conditions.model or ("flexible" if flexible else own.model),
+        noise=own.noise if conditions.noise_known else None,
+        budget=own.budget if conditions.budget is None else conditions.budget,
+        confidence=own.confidence if conditions.confidence is None else conditions.confidence,
+    )
+    problem = replace(scenario.problem, question=question)
+    if question.model != own.model:
+        problem._check_span()  # the span depends on the model
+    if question.margin == 0 and question.budget is None and own.noise != 0:
+        _refuse_ties(problem, scenario.truth)
+    return problem
+
+
+def _refuse_ties(problem: Problem, truth: Floats) -> None:
+    """No number of samples separates two different arms with one mean."""
+    for task, (means, candidates) in enumerate(zip(truth, problem.candidates, strict=True)):
+        first, *others = np.flatnonzero(candidates & (means == means[candidates].max())).tolist()
+        for other in others:
+            if not np.allclose(*problem.arms.vectors(np.array([first, other]))):
+                one, two = (problem.describe(task * len(means) + pair) for pair in (first, other))
+                raise GoblinError(f"({one}) and ({two}) tie for best; give a tolerance above 0 or a budget")
+
+
+def _regret(problem: Problem, truth: Floats, answers: Ints) -> Floats:
+    tasks = np.arange(len(truth))
+    if not problem.candidates[tasks, answers].all():
+        raise GoblinError("the strategy answered with a pair that is not a candidate")
+    return np.asarray(np.where(problem.candidates, truth, -np.inf).max(axis=1) - truth[tasks, answers])
+
+
+def _spell(problem: Problem, answers: Ints) -> str:
+    """As in "A1 × B2", or "HeLa: A1 × B2; RAW: A3 × B1"."""
+    labels = problem.labels(np.arange(len(answers)) * problem.candidates.shape[1] + answers).astype(str)
+    tasks = labels.pop("task") + ": " if "task" in labels else [""] * len(labels)
+    return "; ".join(task + " × ".join(ids) for task, ids in zip(tasks, labels.to_numpy(), strict=True))

@@ -1,0 +1,157 @@
+"""Strategies by instances by seeds, with a row for each run."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import product
+from typing import Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from goblin.campaign.checks import whole
+from goblin.problem.errors import GoblinError, LimitError
+from goblin.problem.items import ItemsLike
+from goblin.simulation.instance import Instance, instance_name
+from goblin.simulation.laboratory import Laboratory
+from goblin.simulation.loop import Conditions, run_once
+from goblin.simulation.screen import Screen
+from goblin.strategies.protocol import Strategy
+from goblin.strategies.registry import DEFAULT, name_of, resolve
+from goblin.tables.layout import Layout
+from goblin.tables.sheet import Source
+
+MAX_SEEDS = 1_000_000
+
+T = TypeVar("T")
+Strategies = str | Strategy | Iterable[str | Strategy] | Mapping[str, str | Strategy]
+Progress = Callable[[int, int], None]
+
+
+def simulate(
+    strategies: Strategies,
+    instances: Instance | Iterable[Instance] | Mapping[str, Instance],
+    *,
+    seeds: int | Iterable[int] = 10,
+    plate: int | None = None,
+    budget: int | None = None,
+    confidence: float | None = None,
+    model: Literal["flexible", "exact"] | None = None,
+    noise_known: bool = True,
+    laboratory: Laboratory | None = None,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Run each strategy on each instance with each seed. At one seed, all strategies meet the same problem.
+
+    Args:
+        strategies, instances: one, several, or a mapping from your own labels to them.
+        seeds: a count, or the seeds themselves.
+        plate: wells between one look at the results and the next; None is the strategy's own batch.
+        budget: the most samples of one run.
+        confidence, model, laboratory: these replace the instance's own.
+        noise_known: False makes the strategies learn the noise.
+        jobs: processes to use, or -1 for one a core. Results do not depend on it.
+        progress: called with the number of runs finished and the number in all.
+
+    Returns:
+        strategy, instance, seed, samples, share (samples over measurable cells), answer, regret (the mean
+        over tasks), wrong (tasks whose answer is outside the tolerance), tasks, reason, guarantee,
+        warnings and seconds.
+    """
+    if isinstance(strategies, Mapping):
+        rivals = {label: resolve(strategy) for label, strategy in strategies.items()}
+    else:
+        listed = (
+            [strategies]
+            if isinstance(strategies, str) or not isinstance(strategies, Iterable)
+            else strategies
+        )
+        rivals = _labelled((name_of(s), resolve(s)) for s in listed)
+    if isinstance(instances, Mapping):
+        problems = dict(instances)
+    else:
+        several = instances if isinstance(instances, Iterable) else [instances]
+        problems = _labelled((instance_name(one), one) for one in several)
+    for instance in problems.values():
+        if not isinstance(instance, Instance) or isinstance(instance, type):
+            raise GoblinError(f"an instance is an object such as goblin.Sphere(8, 1), not {instance!r}")
+    runs = list(product(rivals, problems, _seeds(seeds)))
+    if not runs:
+        raise GoblinError("a simulation needs at least one strategy, one instance and one seed")
+    size = None if plate is None else whole("the plate size", plate)
+    conditions = Conditions(size, budget, confidence, model, noise_known, laboratory)
+    parallel = Parallel(
+        n_jobs=-1 if jobs == -1 else min(whole("jobs", jobs), len(runs)), return_as="generator"
+    )
+    results = parallel(delayed(run_once)(rivals[s], problems[i], seed, conditions) for s, i, seed in runs)
+    rows = []
+    for (strategy_name, name, seed), result in zip(runs, results, strict=True):
+        rows.append({"strategy": strategy_name, "instance": name, "seed": seed, **result})
+        if progress is not None:
+            progress(len(rows), len(runs))
+    table = pd.DataFrame(rows)
+    return table if table["samples"].dtype == np.int64 else table.astype({"samples": float})
+
+
+def replay(
+    outcomes: Source,
+    left: Source | ItemsLike | None = None,
+    right: Source | ItemsLike | None = None,
+    *,
+    strategy: Strategies = DEFAULT,
+    seeds: int | Iterable[int] = 10,
+    noise: float = 0.2,
+    tolerance: float = 0.2,
+    plate: int | None = 24,
+    task: Hashable | None = None,
+    goal: Literal["max", "min"] = "max",
+    budget: int | None = None,
+    confidence: float | None = None,
+    model: Literal["flexible", "exact"] | None = None,
+    noise_known: bool = True,
+    layout: Layout | None = None,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """`simulate`, with a finished screen as the laboratory.
+
+    `outcomes`, `left` and `right` are paths or DataFrames; a side that is not given has names only.
+    `noise` and `tolerance` are in SDs of the cells' means. All tasks run jointly unless `task` picks one.
+    `layout` names the columns of a table that does not use the usual names.
+    """
+    screen = Screen.read(
+        outcomes, left, right, noise=noise, tolerance=tolerance, task=task, goal=goal, layout=layout
+    )
+    runs = simulate(
+        strategy,
+        screen,
+        seeds=seeds,
+        plate=plate,
+        budget=budget,
+        confidence=confidence,
+        model=model,
+        noise_known=noise_known,
+        jobs=jobs,
+        progress=progress,
+    )
+    runs["warnings"] = runs["warnings"].map(lambda own: (*screen.notes, *own))
+    return runs
+
+
+def _labelled(named: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Two settings of one class must not share a label, or a summary would pool them."""
+    seen: Counter[str] = Counter()
+    labelled = {}
+    for name, thing in named:
+        seen[name] += 1
+        labelled[name if seen[name] == 1 else f"{name} #{seen[name]}"] = thing
+    return labelled
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, Iterable):
+        return [whole("a seed", seed, least=0) for seed in seeds]
+    if whole("seeds", seeds) > MAX_SEEDS:
+        raise LimitError(f"{seeds:,} seeds were asked for; the limit is {MAX_SEEDS:,}")
+    return list(range(int(seeds)))

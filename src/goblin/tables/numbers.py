@@ -1,0 +1,86 @@
+"""Numbers as people type them: decimal commas, thousands marks, percentages and words for nothing."""
+
+import math
+import re
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+from goblin.problem.errors import GoblinError
+from goblin.tables.sheet import Sheet
+
+MAX_VALUE = 1e100  # sums of squares must stay finite
+MISSING = {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "missing", "failed"}
+
+_PATTERNS = {
+    mark: re.compile(
+        rf"[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{other} '’][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)"
+        r"([eE][+-]?[0-9]+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_TYPOGRAPHY = str.maketrans("−–\u202f\u2009", "--  ")
+
+
+def is_missing(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.strip().casefold() in MISSING
+
+
+def to_number(cell: Any, mark: str) -> float | None:
+    """The cell's number with this decimal mark, or None. "85%" is 85."""
+    if isinstance(cell, Real):
+        number = float(cell)
+    else:
+        text = str(cell).translate(_TYPOGRAPHY).strip().removesuffix("%").rstrip()
+        if not _PATTERNS[mark].fullmatch(text):
+            return None
+        number = float(re.sub(rf"[^0-9eE+{mark}-]", "", text).replace(",", "."))
+    return number if abs(number) <= MAX_VALUE else None
+
+
+def is_number(cell: Any) -> bool:
+    return any(to_number(cell, mark) is not None for mark in ".,")
+
+
+def decimal_mark(sheet: Sheet, columns: Sequence[int], given: str | None) -> str:
+    """The mark that these columns' numbers show. 1,234 alone shows nothing, and is not guessed at."""
+    if given is not None:
+        return given
+    votes = {".": 0, ",": 0}
+    unclear = None
+    for at in columns:
+        for number, cell in zip(sheet.numbers, sheet.columns[at], strict=True):
+            if not isinstance(cell, str) or not ("." in cell or "," in cell):
+                continue
+            point, comma = to_number(cell, "."), to_number(cell, ",")
+            if (point is None) != (comma is None):
+                votes["," if point is None else "."] += 1
+            elif point != comma and ("," in cell or sheet.separator == ";"):
+                unclear = unclear or f"row {number}: {cell!r} may be {point:g} or {comma:g}"
+    if unclear and (votes["."] > 0) == (votes[","] > 0):
+        raise GoblinError(f"{sheet.name}, {unclear}; name the decimal mark with --decimal")
+    return "," if votes[","] > votes["."] else "."
+
+
+def read_numbers(sheet: Sheet, columns: Sequence[int], mark: str) -> tuple[list[list[float]], list[str]]:
+    """Columns of one quantity, with NaN where a cell is missing or is the subject of a complaint."""
+    values: list[list[float]] = []
+    fractions: list[str] = []
+    complaints, percentages, plain = [], False, False
+    for at in columns:
+        values.append([])
+        for row, cell in zip(sheet.numbers, sheet.columns[at], strict=True):
+            number = to_number(cell, mark)
+            values[-1].append(math.nan if number is None else number)
+            if number is None and not is_missing(cell):
+                why = f"does not have the decimal mark {mark!r}" if is_number(cell) else "is not a number"
+                complaints.append(f"row {row}, column {sheet.headings[at]!r}: {cell!r} {why}")
+            elif isinstance(cell, str) and cell.endswith("%"):
+                percentages = True
+            elif number and abs(number) > 1:
+                plain = True
+            elif number and not fractions:
+                fractions.append(f"row {row}, column {sheet.headings[at]!r}: {cell!r}")
+    if percentages and fractions and not plain:
+        complaints.append(f"{fractions[0]} may be a fraction among percentages; write all values one way")
+    return values, complaints

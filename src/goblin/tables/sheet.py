@@ -1,0 +1,133 @@
+"""A table with its heading found, and the titles and empty space around it gone."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median_high
+from typing import Any
+
+import pandas as pd
+
+from goblin.problem.errors import GoblinError
+from goblin.tables.complaints import refuse_if_any
+from goblin.tables.files import read_rows
+from goblin.tables.writing import unguard
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+MAX_TITLE_ROWS = 30
+
+
+def fold(name: object) -> str:
+    """The form in which names are compared: letter case and runs of spaces do not count."""
+    return " ".join(str(name).casefold().split())
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Columns of cells under their headings. A blank is "", and `numbers` are the rows' own numbers.
+
+    Cells of a file are text, or floats where a workbook holds a number; a DataFrame's keep their type.
+    """
+
+    name: str
+    headings: list[Any]
+    columns: list[list[Any]]
+    numbers: list[int]
+    separator: str = ""
+    typed: bool = False
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """The column with the first of these headings that occurs."""
+        for name in names:
+            places = [at for at, heading in enumerate(self.headings) if fold(heading) == fold(name)]
+            if len(places) > 1:
+                raise GoblinError(f"{self.name} has {len(places)} columns headed {name!r}")
+            if places:
+                return places[0]
+        return None
+
+    def as_id(self, cell: Any) -> Any:
+        """Ids in files are text, even where a workbook took 7 for the number 7.0."""
+        if self.typed:
+            return cell
+        return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else unguard(str(cell))
+
+    def listing(self) -> str:
+        more = f" and {len(self.headings) - 12} more" if len(self.headings) > 12 else ""
+        return ", ".join(map(repr, self.headings[:12])) + more
+
+
+def read_sheet(source: Source, expected: Collection[str], sheet: str | None = None) -> Sheet:
+    """`expected` are headings that, where they occur, show which row is the heading."""
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(source)
+    if not isinstance(source, str | os.PathLike):
+        raise GoblinError(f"a table must be a path or a DataFrame, not a {type(source).__name__}")
+    path = Path(source)
+    raw, separator = read_rows(path, sheet)
+    rows = {n: row for n, cells in enumerate(raw, 1) if _filled(row := [_clean(cell) for cell in cells])}
+    if len(rows) < 2:
+        raise GoblinError(f"{path} needs a row of headings and at least one row below it")
+    top = _heading_row(rows, {fold(name) for name in expected})
+    numbers = [number for number in rows if number > top]
+    if not numbers:
+        raise GoblinError(f"{path} has nothing below its headings in row {top}")
+    width = max(len(rows[number]) for number in (top, *numbers))
+    padded = (rows[number] + [""] * (width - len(rows[number])) for number in (top, *numbers))
+    used = [(at, cells) for at, cells in enumerate(zip(*padded, strict=True), 1) if _filled(cells)]
+    refuse_if_any(
+        f"{path} has entries under no heading (if they hold the separator, they need quotation marks)",
+        [
+            f"row {number}, column {at}: {cell!r}"
+            for at, cells in used[1:]
+            if cells[0] == ""
+            for number, cell in zip(numbers, cells[1:], strict=True)
+            if cell != ""
+        ],
+    )
+    return Sheet(str(path), [c[0] for _, c in used], [list(c[1:]) for _, c in used], numbers, separator)
+
+
+def _clean(cell: Any) -> Any:
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return float(cell)
+    text = str(cell)
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text).replace("\xa0", " ")).strip()
+
+
+def _filled(cells: Iterable[Any]) -> int:
+    return sum(cell != "" for cell in cells)
+
+
+def _heading_row(rows: dict[int, list[Any]], expected: set[str]) -> int:
+    """The first row with the most expected headings; failing that, the first that is not a short title."""
+    first = list(rows)[:MAX_TITLE_ROWS]
+    usual = median_high(_filled(row) for row in rows.values())
+
+    def is_title(row: list[Any]) -> bool:
+        corner = row[0] == "" and _filled(row) == usual - 1
+        return _filled(row) < usual and _filled(row) <= max(2, usual // 2) and not corner
+
+    def matches(number: int) -> int:
+        return len(expected & {fold(cell) for cell in rows[number]})
+
+    plain = next((number for number in first if not is_title(rows[number])), first[0])
+    named = max(first, key=matches)
+    # Lower down, one match could be an item that happens to be called "value" or "left".
+    return named if matches(named) >= min(2, usual) else plain
+
+
+def _from_frame(frame: pd.DataFrame) -> Sheet:
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        names = [name or "" for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    if frame.empty:
+        raise GoblinError("the table is empty")
+    columns = [column.astype(object).where(column.notna(), "").tolist() for _, column in frame.items()]
+    return Sheet("table", frame.columns.tolist(), columns, list(range(1, len(frame) + 1)), typed=True)
