@@ -1,6 +1,7 @@
 """Checks on the counts that users pass: plate sizes, seeds and the like."""
 
 import math
+import operator
 from numbers import Real
 
 from goblin.problem.errors import GoblinError
@@ -14,5 +15,5 @@ def whole(name: str, value: object, least: int = 1) -> int:
         and least <= float(value) < math.inf
         and value % 1 == 0
     ):
-        return math.floor(value)
+        return operator.index(math.floor(value))
     raise GoblinError(f"{name} must be a whole number, {least} or more, not {value!r}")

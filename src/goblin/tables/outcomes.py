@@ -101,7 +101,7 @@ def _pooled(sheet: Sheet, table: pd.DataFrame, roles: list[str]) -> list[str]:
         wanted: list[Any] = ["row", at]
         first = table.groupby(roles, sort=False)[wanted].transform("first")
         if (differs := table[at] != first[at]).any():
-            row = int(differs.idxmax())
+            row = table.index[differs].tolist()[0]
             complaints.append(
                 f"rows {first['row'][row]} and {table['row'][row]} have the same ids but differ in column "
                 f"{sheet.headings[at]!r} ({first[at][row]!r}, {table[at][row]!r}); name it with "

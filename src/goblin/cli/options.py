@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+Format = Literal["text", "json"]
+Model = Literal["flexible", "exact"]
+
+FormatOption = Annotated[Format, Option("--format", help="How to print the results.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="Write every row to this CSV file.")]
+Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+
+Strategies = Annotated[
+    list[str] | None,
+    Option("--strategy", help="A strategy's name, such as goblin or rage; repeat to compare."),
+]
+Seeds = Annotated[int, Option(min=1, help="Runs of each strategy.")]
+Budget = Annotated[int | None, Option(min=1, help="The most samples of one run.")]
+Confidence = Annotated[float, Option(help="The chance of a right answer asked of each task.")]
+ModelOption = Annotated[Model | None, Option(help="exact: features as given; flexible: with a constant.")]
+LearnNoise = Annotated[bool, Option("--learn-noise", help="Hide the noise SD from the strategies.")]
+Jobs = Annotated[int, Option(help="Processes to use; -1 is one for each core.")]
+
+LeftColumn = Annotated[str | None, Option(help="Your heading for the left ids.")]
+RightColumn = Annotated[str | None, Option(help="Your heading for the right ids.")]
+Ignore = Annotated[list[str] | None, Option("--ignore-column", help="A column to leave out; repeatable.")]
+Decimal = Annotated[
+    str | None, Option(help="The decimal mark, '.' or ',', where the numbers do not show it.")
+]
