@@ -1,6 +1,7 @@
 """The feature extractors B1 and B2 that tasks share, from the second moments of their estimates."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,10 +17,11 @@ class Sketch:
     theta: Floats
     errors: tuple[Floats, Floats]
 
-    @property
+    @cached_property
     def variance(self) -> float:
-        """Of one entry, on average."""
-        return float(self.errors[0].trace()) / self.theta.size
+        """Of one entry, if the error were even and had the same operator norm."""
+        reach = sum(np.sqrt(np.linalg.eigvalsh(errors)[-1]) for errors in self.errors)
+        return float(reach / np.sqrt(self.theta.shape).sum()) ** 2
 
 
 def sketches(arms: Arms, task_counts: Floats, task_means: Floats) -> list[Sketch]:

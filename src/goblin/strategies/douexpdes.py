@@ -20,7 +20,7 @@ from goblin.strategies.phased.method import (
     Phased,
     Stage,
     compare_survivors,
-    cut,
+    cut_at_width,
     e_designs,
     require_positive,
     require_sizes,
@@ -60,7 +60,7 @@ def shared_subspace(thetas: Floats, noise: Floats, size: int) -> Floats:
 
 
 class _DouExpDes(Method):
-    """Stage 1's wells are kept across phases, and it shares RAGE's widths: both in its favour."""
+    """Stage 1's wells are kept across phases, and its phases are no longer than RAGE's rule asks: both in its favour."""
 
     def __init__(self, board: Board, settings: DouExpDes) -> None:
         super().__init__(board)
@@ -85,7 +85,8 @@ class _DouExpDes(Method):
 
     def judge(self, task: int) -> Cut:
         latest = self.board.latest
-        return cut(self.board, task, fit(self._latent_arms(), latest.counts[task], latest.means[task]))
+        found = fit(self._latent_arms(), latest.counts[task], latest.means[task])
+        return cut_at_width(self.board, task, found, self.board.allowed(task))
 
     def caveat(self) -> str:
         return "It also takes its estimate of the tasks' shared subspace to be exact."

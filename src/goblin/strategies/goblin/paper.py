@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from goblin.design.allocation import allocate
-from goblin.inference.elimination import Cut, eliminate
+from goblin.inference.elimination import Cut
 from goblin.inference.extractors import diversity_warnings, sketches, spectra
 from goblin.inference.least_squares import fit
 from goblin.inference.low_rank import nuclear_step, signal_strengths, truncated_score
@@ -18,7 +18,7 @@ from goblin.problem.arms import Arms
 from goblin.problem.arrays import Floats
 from goblin.problem.covariance import Ridge
 from goblin.strategies.phased.board import Board
-from goblin.strategies.phased.method import Method, Stage, e_designs
+from goblin.strategies.phased.method import Method, Stage, cut_at_width, e_designs
 
 MAX_SINGLE_WELLS = 2e6  # a longer stage is truncated cell by cell; by then ν is too small to matter
 
@@ -101,13 +101,8 @@ class PaperGoblin(Method):
         board, memory = self.board, self.board.memory
         counts = board.latest.counts[task]
         found = fit(self._arms(), counts, board.latest.means[task], self._ridge(task))
-        allowed = memory["allowed"][task]
         memory["previous"][task] = max(counts.sum(), 1)
-
-        def widths(variances: Floats) -> Floats:  # ε_ℓ, unless a budget cut the stage short
-            return np.asarray(board.width * (variances > 0) * np.sqrt(np.maximum(variances / allowed, 1)))
-
-        return eliminate(found, board.survivors(task), widths, board.margin, patience=2)
+        return cut_at_width(board, task, found, memory["allowed"][task], patience=2)
 
     def caveat(self) -> str:
         return "It follows the GOBLIN paper's constants, whose proof does not cover finitely many arms."

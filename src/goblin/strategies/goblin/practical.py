@@ -18,7 +18,7 @@ from goblin.strategies.phased.board import Board
 from goblin.strategies.phased.method import Method, Stage, cut, e_designs
 
 GROWTH = 1.6  # of stage 1's precision at each step
-FIRST_LOOK, LAST_LOOK = 1 / 32, 1 / 4  # the shares of a RAGE phase between which structure is looked for
+FIRST_LOOK, FREE_LOOK = 1 / 24, 1 / 4  # shares of a crowded phase: the least step, and what needs no pay-back
 JURY = 3  # tasks whose costs decide whether more of stage 1 pays
 
 
@@ -96,30 +96,30 @@ class PracticalGoblin(Method):
     def _more_of_stage_one(self, structure: Structure) -> Floats:
         """The next step of stage 1 for every open task, or nothing if it would not pay."""
         board, extra = self.board, np.zeros(self.board.active.shape)
-        tasks = board.open_tasks
+        tasks, held = board.open_tasks, board.fresh.counts
         jury = tasks[:: -(-len(tasks) // JURY)]
-        held = board.fresh.counts
-        steps = {
-            task: (GROWTH - 1) * self._designs[task][1] / structure.tasks[task].variance for task in tasks
-        }
-        if all(structure.ridge(task) is None for task in jury):
-            # Nothing shows yet. While most candidates survive, even wells serve the phase nearly as well
-            # as its own design, so looking further is almost free.
-            plain = rough_total(*self._goal(jury[0]))
-            step = max(steps[jury[0]], FIRST_LOOK * plain)
-            crowded = board.active[tasks].sum() > self.problem.candidates[tasks].sum() / 2
-            pays, steps = (
-                crowded and held[jury[0]].sum() + step <= LAST_LOOK * plain,
-                dict.fromkeys(tasks, step),
-            )
-        else:
-            now = sum(rough_total(*self._goal(t), ridge=structure.ridge(t), held=held[t]) for t in jury)
-            later = sum(steps[task] for task in jury)
+        steps = np.array(
+            [
+                (GROWTH - 1) * entry / t.variance
+                for (_, entry), t in zip(self._designs, structure.tasks, strict=True)
+            ]
+        )
+        ridges = {task: structure.ridge(task) for task in jury}
+        # While most candidates survive, even wells serve the phase nearly as well as its own design.
+        crowded = board.active[tasks].sum() > self.problem.candidates[tasks].sum() / 2
+        if not crowded and all(ridge is None for ridge in ridges.values()):
+            return extra
+        now = sum(rough_total(*self._goal(task), ridge=ridges[task], held=held[task]) for task in jury)
+        if crowded:
+            steps = np.maximum(steps, FIRST_LOOK * now / len(jury))
+        spent, later = held[jury].sum(), steps[jury].sum()
+        if not (crowded and spent + later <= FREE_LOOK * (spent + now)):
             for task in jury if later < now else []:
                 more = held[task] + steps[task] * self._designs[task][0]
                 later += rough_total(*self._goal(task), ridge=structure.ridge(task, 1 / GROWTH), held=more)
-            pays = later < 0.98 * now
-        for task in tasks if pays else []:
+            if later >= 0.98 * now:
+                return extra
+        for task in tasks:
             extra[task] = _continued(self._designs[task][0], steps[task], held[task])
         return extra
 

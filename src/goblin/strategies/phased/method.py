@@ -97,6 +97,15 @@ def cut(board: Board, task: int, found: Fit) -> Cut:
     )
 
 
+def cut_at_width(board: Board, task: int, found: Fit, allowed: float, patience: float = 1.0) -> Cut:
+    """The test with the phase's one width for all differences, or more where a budget cut the phase short."""
+
+    def widths(variances: Floats) -> Floats:
+        return np.asarray(board.width * (variances > 0) * np.sqrt(np.maximum(variances / allowed, 1)))
+
+    return eliminate(found, board.survivors(task), widths, board.margin, patience)
+
+
 def compare_survivors(board: Board, arms: Arms) -> Floats:
     """The XY allocation that brings each open task's survivors to this phase's width."""
     counts, solved = np.zeros(board.active.shape), dict[tuple[bytes, bytes, float], Floats]()
