@@ -9,6 +9,8 @@ import pandas as pd
 from goblin import design
 from goblin.campaign.checks import whole
 from goblin.campaign.plates import MAX_WELLS, deal
+from goblin.problem.arms import Arms
+from goblin.problem.arrays import Floats
 from goblin.problem.covariance import spanned
 from goblin.problem.errors import LimitError
 from goblin.problem.items import ItemsLike
@@ -17,6 +19,7 @@ from goblin.problem.problem import Problem
 from goblin.problem.question import Question
 
 GAP = 1e-2  # rounding to whole wells loses more than this
+MAX_GREEDY_WORK = 2e9  # wells × support × parameters; beyond it the heaviest points are taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +54,12 @@ def one_shot(
     support, warnings = int(np.count_nonzero(optimum.weights)), []
     if wells < support:
         warnings.append(
-            f"The optimal design has {support:,} points, so {wells:,} wells cover only the heaviest "
+            f"The optimal design has {support:,} points, so {wells:,} wells cover only some "
             "and the plan may be far from optimal."
         )
+        work = max(wells, 100) * support * problem.arms.dimension
+        if not problem.arms.is_diagonal and work <= MAX_GREEDY_WORK:
+            counts = _spread(problem.arms, optimum.weights, wells)
         if unknown := int((~spanned(problem.arms, counts > 0)).sum()):
             warnings.append(
                 f"{unknown:,} of {len(counts):,} candidates cannot be estimated from this plan. The model "
@@ -62,3 +68,19 @@ def one_shot(
     table = problem.labels(deal(Request.from_counts(counts), seed, plate=1))
     table.insert(0, "well", np.arange(1, wells + 1))
     return Plan(table, int(np.count_nonzero(counts)), optimum.gap, tuple(warnings))
+
+
+def _spread(arms: Arms, weights: Floats, wells: int) -> Floats:
+    """Give each well in turn to the support point that is least known so far.
+
+    The heaviest points alone may repeat one another's directions and leave others unmeasured.
+    """
+    support, counts = np.flatnonzero(weights), np.zeros(len(weights))
+    factor = 1e3 * arms.vectors(support)  # its rows' inner products are covariances, under a vague prior
+    for _ in range(wells):
+        variances = np.einsum("ij,ij->i", factor, factor)
+        pick = int(variances.argmax())
+        counts[support[pick]] += 1
+        root = np.sqrt(1 + variances[pick])
+        factor -= np.outer(factor @ factor[pick], factor[pick] / (root * (root + 1)))
+    return counts

@@ -75,6 +75,10 @@ def _ids(sheet: Sheet, key: int) -> tuple[list[str], list[str]]:
             complaints.append(f"row {row}: the id is blank")
         elif name == sheet.headings[key]:
             complaints.append(f"row {row}: the heading {name!r} occurs again")
+        elif row == sheet.numbers[-1] and fold(name) in ("total", "totals", "grand total"):
+            complaints.append(
+                f"row {row}: {name!r} looks like a summary; delete it, or move it up if it is an item"
+            )
         elif first.setdefault(name, row) != row:
             complaints.append(f"row {row}: the id {name!r} is already in row {first[name]}")
     return ids, complaints

@@ -37,7 +37,13 @@ def read_outcomes(
     places = {role: at for role in USUAL_NAMES if (at := sheet.find(layout.names(role))) is not None}
     named = {role for role in USUAL_NAMES if getattr(layout, role) is not None}
     notes = []
-    if layout.wide or (places.keys() | named <= {"left"} and _looks_wide(sheet, layout)):
+    wide = layout.wide or (places.keys() | named <= {"left"} and _looks_wide(sheet, layout))
+    if wide:
+        if places.get("left", 0) != 0 or not named <= places.keys() & {"left"}:
+            _require_columns(sheet, layout, places, named)
+            raise GoblinError(
+                f"{sheet.name}: a wide table has its ids in the first column, and only values after"
+            )
         table, complaints = _wide(sheet, layout)
         notes.append(
             f"{sheet.name} was read as a wide table, with left items down its first column and right "
@@ -47,11 +53,14 @@ def read_outcomes(
         _require_columns(sheet, layout, places, {"left", "value", *named, *known})
         table, complaints = _long(sheet, layout, places)
     roles = [role for role in ("task", "left", "right") if role in table]
+    # In a long table of pairs, a row that names its other ids is a result: "mean" can be an item.
+    suspect = (table[roles] == "").any(axis=1) | (wide or len(roles) == 1)
     for role in roles:
-        labels = [name for name in table[role].unique() if fold(name) in SUMMARIES]
+        labels = [name for name in table.loc[suspect, role].unique() if fold(name) in SUMMARIES]
         for name in (name for name in labels if name not in known.get(role, ())):
             notes.append(f"{sheet.name}: {name!r} was left out, as a summary and not an item.")
-            table = table[table[role] != name]
+            kept = ~suspect | (table[role] != name)
+            table, suspect = table[kept], suspect[kept]
     if (blank := int(table["value"].isna().sum())) > 0:
         notes.append(f"{sheet.name}: entries with no value were left out ({blank:,} of {len(table):,}).")
     table = table[table["value"].notna()].copy()

@@ -1,0 +1,80 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import goblin
+from goblin.cli import main
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("screen.csv").write_text("drug,dose,kill\n[/b]x,low,9\n[/b]x,high,1\ny,low,2\ny,high,3\n")
+    Path("items.csv").write_text("id,size\n=a,1\nb,2\nc,3\n")
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_demo_reaches_a_right_verdict(run):
+    code, out, _ = run("demo")
+    assert code == 0
+    assert out.startswith("Stop: the answer is settled")
+    assert "The answer is right" in out
+
+
+def test_simulate_prints_json_and_writes_its_runs(run):
+    _, out, _ = run("simulate -d 2 --seeds 1 --strategy rage --strategy uniform --format json -o runs.csv")
+    printed = json.loads(out)
+    assert [row["strategy"] for row in printed["summary"]] == ["rage", "uniform"]
+    assert pd.read_csv("runs.csv").samples.tolist() == [row["samples"] for row in printed["runs"]]
+
+
+@pytest.mark.parametrize(("flag", "answer"), [("", "[/b]x × low"), ("--minimize", "[/b]x × high")])
+def test_replay_takes_the_users_columns_and_prints_ids_as_they_are(run, flag, answer):
+    _, out, _ = run(f"replay screen.csv --left-column drug --right-column dose --value-column kill {flag}")
+    assert answer in out
+
+
+def test_design_writes_a_plan_and_replaces_it_only_if_asked(run):
+    assert run("design --left items.csv -n 4 -o plan.csv")[0] == 0
+    assert run("design --left items.csv -n 6 -o plan.csv")[0] == 2
+    assert sorted(pd.read_csv("plan.csv").left) == ["'=a", "'=a", "c", "c"]
+    assert run("design --left items.csv -n 6 -o plan.csv --force")[0] == 0
+    assert len(pd.read_csv("plan.csv")) == 6
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("replay absent.csv", "cannot read absent.csv"),
+        ("replay screen.csv", "--left-column"),
+        ("simulate --strategy nope", "no strategy 'nope'"),
+        ("simulate -d 2 -r 3", "rank"),
+        ("simulate --noise nan", "noise"),
+        ("simulate --jobs 0", "jobs"),
+        ("simulate -o nowhere/runs.csv", "no folder"),
+        ("design --left items.csv -n 99999999", "limit"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cause(run, line, cause):
+    code, out, err = run(line)
+    assert (code, out) == (2, "")
+    assert cause in err
+
+
+def test_help_loads_nothing_heavy():
+    check = "import sys, goblin.cli; sys.exit(bool({'numpy', 'pandas', 'scipy'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_every_public_name_loads():
+    assert [getattr(goblin, name).__name__.split(".")[-1] for name in goblin.__all__] == goblin.__all__
