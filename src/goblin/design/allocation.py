@@ -6,21 +6,20 @@ Arms must come whitened. A ridge and the wells `held` are absolute, not per samp
 import math
 
 import numpy as np
-from scipy.linalg import qr
 
 from goblin.design.contrasts import Comparison
 from goblin.design.result import Design
 from goblin.design.rounding import round_design
-from goblin.design.saddle import descend, rescale
+from goblin.design.saddle import descend, rescale, sketch
+from goblin.design.support import pivots
 from goblin.design.wells import Plan, limit
-from goblin.problem.arms import Arms, Side
+from goblin.problem.arms import Arms
 from goblin.problem.arrays import Bools, Floats, Ints
 from goblin.problem.covariance import Ridge
 from goblin.problem.errors import GoblinError, SpanError
-from goblin.problem.features import RANK_CUTOFF
 
 GAP = 0.03
-STEPS = 40
+STEPS = 26
 
 
 def allocate(
@@ -67,8 +66,7 @@ def rough_total(
         return 0.0
     if arms.is_diagonal and ridge is None:
         return float(_top_up(problem, allowed).sum())
-    solution = descend(problem, GAP, 5, allowed=allowed)
-    return rescale(solution.total, solution.worst, allowed, solution.elasticity)
+    return sketch(problem, allowed, 4)[1]
 
 
 def compare(arms: Arms, measurable: Bools, active: Ints, ridge: Ridge | None = None) -> Design:
@@ -88,26 +86,16 @@ def spanning(arms: Arms, measurable: Bools) -> Floats:
         return measurable.astype(float)
     mask, counts = measurable.reshape(arms.shape), np.zeros(arms.shape)
     if mask.all():
-        counts[np.ix_(_pivots(arms.left), _pivots(arms.right))] = 1
+        counts[np.ix_(pivots(arms.left), pivots(arms.right))] = 1
     elif isinstance(arms.left, int) or isinstance(arms.right, int):
         by_rows = isinstance(arms.left, int)
         members = np.asarray(arms.right if by_rows else arms.left)
         for present, block in zip(*((mask, counts) if by_rows else (mask.T, counts.T)), strict=True):
-            block[np.flatnonzero(present)[_pivots(members[present])]] = 1
+            block[np.flatnonzero(present)[pivots(members[present])]] = 1
     else:
         cells = np.flatnonzero(measurable)
-        counts.flat[cells[_pivots(arms.vectors(cells))]] = 1
+        counts.flat[cells[pivots(arms.vectors(cells))]] = 1
     return counts.ravel()
-
-
-def _pivots(side: Side) -> Ints:
-    if isinstance(side, int):
-        return np.arange(side)
-    if not side.any():
-        return np.arange(0)
-    triangle, order = qr(side.T, mode="r", pivoting=True, check_finite=False)
-    lengths = np.abs(triangle.diagonal())
-    return np.asarray(order[: (lengths > RANK_CUTOFF * lengths[0]).sum()], dtype=np.int64)
 
 
 def _pose(
@@ -129,6 +117,8 @@ def _is_met(problem: Comparison, allowed: float) -> bool:
     """Whether what is in hand is enough."""
     if len(problem.cells) < 2:
         return True
+    if problem.is_homogeneous and np.ptp(problem.arms.vectors(problem.cells[:2]), axis=0).max() > 1e-3:
+        return False
     precision = problem.at(np.zeros(problem.arms.size))
     bar = limit(precision, allowed)
     known = float(precision.measure(problem.chain())[0].max())

@@ -47,7 +47,7 @@ class Pairs:
 
     def crowding(self) -> Floats:
         """For each pair, the number of pairs that share its busier end."""
-        degree = np.bincount(np.concatenate([self.first, self.second]))
+        degree = np.bincount(np.concatenate([self.first, self.second]), minlength=1)
         return np.maximum(degree[self.first], degree[self.second]).astype(float)
 
     def subtract(self, rows: Floats) -> Floats:
@@ -173,7 +173,7 @@ class Precision:
                 close = (variances >= bar) & (partner != places)
                 found.append(Pairs.plain(order[places[close]], order[partner[close]]))
             start = stop
-        return worst, sum(found[1:], found[0])
+        return worst, sum(found[1:], found[0]).without(found[0])
 
     def _spread(self, centred: Floats) -> tuple[Floats, Floats]:
         """Each target's own term in a pair's variance, and its distance from the centroid."""

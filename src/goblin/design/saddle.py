@@ -13,12 +13,13 @@ from goblin.design.contrasts import Comparison, Pairs, Precision
 from goblin.design.result import relative_gap
 from goblin.problem.arrays import Floats
 
-FOCUS_MOMENTUM = 0.0
-WEIGHT_MOMENTUM = 0.0
+# The step sizes are exponents, tuned on random grids with and without a ridge.
 FOCUS_STEP = 2.0
-WEIGHT_STEP = 0.5
+LOOKAHEAD = 1.5  # the design answers a focus this far ahead, which damps the two players' oscillation
+WEIGHT_STEP = 0.6
+MOMENTUM = 0.35
 LEAST_WEIGHT = 1e-8  # as a share of the mean; it keeps the information matrix invertible
-NEAR = 0.95  # pairs within this share of the worst variance join the working set
+NEAR = 0.97  # pairs within this share of the focused variance join the working set
 
 
 @dataclass(frozen=True)
@@ -64,29 +65,34 @@ class Ascent:
     """The dual player: a working set of pairs, and a focus that moves to those of high variance."""
 
     def __init__(self, precision: Precision) -> None:
-        problem = precision.problem
-        self.pairs = problem.complete or precision.scan(0.7)[1].without(problem.chain()[np.arange(0)])
-        self.focus = np.ones(len(self.pairs)) if problem.complete else 1 / self.pairs.crowding()
+        complete = precision.problem.complete
+        self.pairs = precision.scan(0.5)[1] if complete is None else complete
+        self.focus = 1 / np.sqrt(self.pairs.crowding())
         self.focus /= self.focus.sum()
-        self._velocity = np.zeros(len(self.pairs))
 
-    def refresh(self, precision: Precision, variances: Floats) -> float:
-        """Trade idle pairs for those near the worst, and return the worst variance of all."""
-        worst, found = precision.scan(NEAR, float(variances.max()))
-        keep = (self.focus > 1e-2 / len(self.focus)) | (variances > NEAR * variances.max())
-        pairs, focus = self.pairs[keep], self.focus[keep]
-        fresh = found.without(pairs)
-        entry = 0.3 / max(len(pairs), len(fresh)) / np.sqrt(fresh.crowding())
-        self.pairs, self.focus = pairs + fresh, np.concatenate([focus, entry])
-        self._velocity = np.concatenate([self._velocity[keep], np.zeros(len(fresh))])
+    def refresh(self, precision: Precision, variances: Floats, step: int) -> float:
+        """Trade idle pairs for those near the worst, and return the worst variance of all.
+
+        Newcomers start with less focus as the steps go by, so that they disturb less.
+        """
+        known, bar, caution = float(variances.max()), NEAR * (self.focus @ variances), min(15 / step, 1.0)
+        worst, found = precision.scan(bar / known, known)
+        keep = (self.focus > 0.2 * caution / len(self.focus)) | (variances > bar)
+        fresh = found.without(self.pairs)
+        self.pairs = self.pairs[keep] + fresh
+        entry = 1.5 * caution / len(self.pairs) / np.sqrt(fresh.crowding())
+        self.focus = np.concatenate([self.focus[keep], entry])
+        self.focus /= self.focus.sum()
         return worst
 
-    def step(self, variances: Floats, size: float) -> None:
-        slope = np.log(np.maximum(variances / (self.focus @ variances) * self.focus.sum(), 1e-3))
-        self._velocity = np.clip(FOCUS_MOMENTUM * self._velocity + size * slope, -3, 2)
-        focus = self.focus * np.exp(self._velocity)
-        self.focus = np.maximum(focus / focus.sum(), 1e-6 / len(focus))
-        self.focus /= self.focus.sum()
+    def step(self, variances: Floats, elasticity: float) -> Floats:
+        """Move the focus, and return the one that the design should answer."""
+        slope = np.log(np.maximum(variances / (self.focus @ variances), 1e-3)) / max(elasticity, 0.3)
+        slope = np.minimum(slope, 1.0)
+        focus = self.focus * np.exp(FOCUS_STEP * slope)
+        self.focus = np.maximum(focus / focus.sum(), 1e-4 / len(focus))
+        ahead = self.focus * np.exp(LOOKAHEAD * slope)
+        return np.asarray(ahead / ahead.sum())
 
 
 def initial_weights(problem: Comparison) -> Floats:
@@ -97,6 +103,41 @@ def initial_weights(problem: Comparison) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
+def initial_total(problem: Comparison, allowed: float) -> float:
+    """Twice the number of directions to learn, over the variance allowed."""
+    directions = problem.arms.dimension
+    if problem.ridge is not None and problem.ridge.level * allowed > 2:
+        directions = min(directions, 2 * len(problem.ridge.strengths) + 1)
+    return max(2 * min(directions, len(problem.cells)) / allowed, 1.0)
+
+
+def sketch(problem: Comparison, allowed: float, steps: int) -> tuple[float, float, float]:
+    """A few steps on the first working set: the totals that its worst and its dual bound call for.
+
+    The third number is how many directions the wells, and not the ridge, would determine.
+    """
+    weights, total = initial_weights(problem), initial_total(problem, allowed)
+    precision = problem.at(total * weights)
+    dual, elasticity = Ascent(precision), 1.0
+    for step in range(steps):
+        if step:
+            precision = problem.at(total * weights)
+        variances, factors = precision.measure(dual.pairs)
+        focus = dual.step(variances, elasticity)
+        rates = precision.influence(dual.pairs, focus, factors)
+        value, mean_rate = float(focus @ variances), float(weights @ rates)
+        elasticity = min(total * mean_rate / value, 1.0)
+        hi, lo = (
+            rescale(total, variances.max(), allowed, elasticity),
+            rescale(total, value, allowed, elasticity),
+        )
+        total = max(lo, 1.0)
+        if mean_rate > 0:
+            weights = weights * np.maximum(rates / mean_rate, 1e-3) ** 0.8
+            weights /= weights.sum()
+    return hi, lo, elasticity
+
+
 def descend(
     problem: Comparison, gap: float, steps: int, *, allowed: float | None = None, most: float = np.inf
 ) -> Solution:
@@ -105,9 +146,8 @@ def descend(
     The total is 1 unless a variance is `allowed`. It then moves with the weights, up to `most`, to
     where the design just meets that variance.
     """
-    weights, total = initial_weights(problem), 1.0
-    if allowed is not None:
-        total = min(max(2 * min(problem.arms.dimension, len(problem.cells)) / allowed, 1.0), most)
+    weights = initial_weights(problem)
+    total = 1.0 if allowed is None else min(initial_total(problem, allowed), most)
     precision = problem.at(total * weights)
     dual = Ascent(precision)
     velocity, bound, best = np.zeros(len(weights)), Bound(), None
@@ -121,28 +161,28 @@ def descend(
         promising = relative_gap(worst, bound.at(total)) <= wanted and step > scanned + 1
         exact = problem.complete is not None
         if not exact and (step in (due, steps) or promising):
-            worst, exact = dual.refresh(precision, variances), True
+            worst, exact = dual.refresh(precision, variances, step), True
             variances, factors = precision.measure(dual.pairs)
-            due, scanned = step + min(3 + step // 2, 20), step
-        dual.step(variances, FOCUS_STEP / max(elasticity, 0.3))
-        rates = precision.influence(dual.pairs, dual.focus, factors)
-        value, mean_rate = float(dual.focus @ variances), float(weights @ rates)
+            due, scanned = step + min(4 + step // 2, 15), step
+        focus = dual.step(variances, elasticity)
+        rates = precision.influence(dual.pairs, focus, factors)
+        value, mean_rate = float(focus @ variances), float(weights @ rates)
         elasticity = min(total * mean_rate / value, 1.0)
         bound = max(bound, Bound.of(value, rates, total * weights), key=lambda bound: bound.at(total))
         following = total
         if allowed is not None:
-            following = min(max(rescale(total, worst, allowed, elasticity), 1.0), most)
+            following = min(max(rescale(total, value, allowed, elasticity), 1.0), most)
         settled = problem.is_homogeneous or abs(following / total - 1) < 0.1
         if exact and (settled or (step == steps and best is None)):
-            found = Solution(weights, total, worst, bound.at(total), elasticity, dual.pairs, dual.focus)
+            found = Solution(weights, total, worst, bound.at(total), elasticity, dual.pairs, focus)
             if best is not None:
                 best = replace(best, lower=max(best.lower, bound.at(best.total)))
-            best = found if best is None or found.gap < best.gap else best
+            best = found if best is None or found.gap <= best.gap else best
             if best.gap <= wanted:
                 break
         if mean_rate > 0:
             slope = np.log(np.maximum(rates / mean_rate, 1e-3))
-            velocity = np.clip(WEIGHT_MOMENTUM * velocity + WEIGHT_STEP * slope, -3, 2)
+            velocity = np.clip(MOMENTUM * velocity + WEIGHT_STEP * slope, -3, 2)
             weights = weights * np.exp(velocity)
             weights = np.maximum(weights / weights.sum(), LEAST_WEIGHT / len(weights)) * problem.measurable
             weights /= weights.sum()

@@ -11,7 +11,7 @@ from goblin.problem.errors import SpanError
 
 TAILS = (0.4, 0.2, 0.08, 0.03, 0.01, 0.002)  # shares of the weight that pruning tries to do without
 SPARE = 300  # wells beyond the continuous total from which trimming starts, at most
-NEGLIGIBLE = 0.004  # a share of the total that is not worth trimming
+NEGLIGIBLE = 0.004  # a share of the total that a smaller support may cost
 ROUNDS = 8
 
 
@@ -35,10 +35,26 @@ class Plan:
         weights, total = self._prune(self._needed(self._solution.worst))
         if total < 3 * min(self._problem.arms.dimension, len(self._problem.cells)):
             self._guard_span()
-        counts, precision = self._round_up(weights, total)
+        counts = self._thin(*self._round_up(weights, total), total)
+        direct = self._direct()
+        if direct is not None and direct.sum() < 1.2 * counts.sum() and counts.sum() > 1.02 * total:
+            precision = self._problem.at(direct)
+            if self._worst(precision) <= limit(precision, self._allowed):
+                return min(counts, self._thin(direct, precision, total), key=np.sum)
+        return counts
+
+    def _direct(self) -> Floats | None:
+        """Measuring the targets themselves, which can beat a rounded optimum when wells are few."""
+        problem, counts = self._problem, np.zeros(self._problem.arms.size)
+        held = 0.0 if problem.held is None else problem.held[problem.cells]
+        counts[problem.cells] = np.maximum(np.ceil(2 / self._allowed - held), 0)
+        return None if counts[~problem.measurable].any() else counts
+
+    def _thin(self, counts: Floats, precision: Precision, total: float) -> Floats:
+        """Trim in rounds, each checked on every pair. `total` is what the unrounded design needs."""
         for _ in range(ROUNDS):
-            spare = counts.sum() - total
-            if np.count_nonzero(counts) < 2 * NEGLIGIBLE * total or spare < NEGLIGIBLE * total:
+            spare = counts.sum() - 0.98 * total
+            if np.count_nonzero(counts) < 0.05 * total:
                 break
             bar = limit(precision, self._allowed)
             fewer = trim(precision, counts, self._pairs, self._focus, bar, int(min(spare / 2 + 4, SPARE)))
@@ -53,7 +69,7 @@ class Plan:
         """The best counts that sum to `wells`, taken out of `counts` if those are only a few more."""
         if counts is None or counts.sum() > wells + SPARE:
             weights = self._prune(wells)[0]
-            if np.count_nonzero(weights) < 2 * NEGLIGIBLE * wells:
+            if np.count_nonzero(weights) < 0.05 * wells:
                 return round_design(weights, wells)
             counts = round_design(weights, max(min(np.ceil(wells * weights).sum(), wells + SPARE), wells))
         self._guard_span()

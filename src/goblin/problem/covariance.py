@@ -100,7 +100,7 @@ def spanned(arms: Arms, measured: Bools) -> Bools:
     return measured | (plain.variances() <= 1.5 * firmer.variances())
 
 
-def _inverse_root(matrix: Floats) -> Floats:
+def inverse_root(matrix: Floats) -> Floats:
     """R with RRᵀ the inverse of a positive definite matrix."""
     upper, failed = lapack.dpotrf(matrix.T)
     if failed:
@@ -119,7 +119,7 @@ class _Dense(Covariance):
             matrix = matrix + ridge.matrix
         self.jitter = JITTER * (float(matrix.trace()) / len(matrix) or 1.0)
         matrix.flat[:: len(matrix) + 1] += self.jitter
-        self._arms, self._root = arms, _inverse_root(matrix)
+        self._arms, self._root = arms, inverse_root(matrix)
 
     def solve(self, moments: Floats) -> Floats:
         return (self._root @ (moments.ravel() @ self._root)).reshape(moments.shape)
@@ -177,7 +177,7 @@ class _Blocks(Covariance):
             # diag(1/(level - strength)) - TᵀBT, rearranged so that nothing cancels
             core = solved.reshape(flat).T @ (blocks @ directions).reshape(flat)
             core = (core + np.diag(strengths / (level - strengths))) / level
-            self._root = (solved.reshape(flat) @ _inverse_root(core)).reshape(solved.shape)
+            self._root = (solved.reshape(flat) @ inverse_root(core)).reshape(solved.shape)
 
     def _group(self, table: Floats, width: int) -> Floats:
         """Rearrange the first two axes of a table as (block, place in the block)."""

@@ -1,0 +1,81 @@
+"""Making a design's support small."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack, qr, solve_triangular
+
+from goblin.problem.arms import Side
+from goblin.problem.arrays import Floats, Ints
+from goblin.problem.features import RANK_CUTOFF
+
+LARGEST_BASIS = 3000  # Carathéodory's reduction is cubic in the support, and is skipped beyond this
+
+
+def pivots(side: Side) -> Ints:
+    """A smallest, well-conditioned set of items that spans the rest, by pivoted QR."""
+    if isinstance(side, int):
+        return np.arange(side)
+    if not side.any():
+        return np.arange(0)
+    triangle, order = qr(side.T, mode="r", pivoting=True, check_finite=False)
+    lengths = np.abs(triangle.diagonal())
+    return np.asarray(order[: (lengths > RANK_CUTOFF * lengths[0]).sum()], dtype=np.int64)
+
+
+def prune(weights: Floats, acceptable: Callable[[Floats], bool]) -> Floats:
+    """The design on as few of the heaviest points as is still acceptable, by bisection."""
+    order = np.argsort(-weights, kind="stable")
+    fails, passes, best = 0, int(np.count_nonzero(weights)), weights
+    while passes - fails > 1 + passes // 200:
+        middle = (fails + passes) // 2
+        kept = weights.copy()
+        kept[order[middle:]] = 0
+        kept /= kept.sum()
+        if acceptable(kept):
+            passes, best = middle, kept
+        else:
+            fails = middle
+    return best
+
+
+def caratheodory(vectors: Floats, weights: Floats) -> Floats:
+    """Weights on rows whose matrices vvᵀ are independent, so on at most p(p+1)/2 of them.
+
+    By Carathéodory's theorem the information can be kept while points are emptied one at a time.
+    Each move is the one that does not raise the sum, so after rescaling it is no smaller than before.
+    """
+    weights, support = weights.copy(), np.flatnonzero(weights)
+    dimension = vectors.shape[1]
+    batch = dimension * (dimension + 1) // 2 + 100
+    if min(len(support), batch) > LARGEST_BASIS:
+        return weights
+    kept = support[:0]
+    for start in range(0, len(support), batch):
+        group = np.concatenate([kept, support[start : start + batch]])
+        weights[group] = _reduce(vectors[group], weights[group])
+        kept = group[weights[group] > 0]
+    return np.asarray(weights / weights.sum())
+
+
+def _reduce(vectors: Floats, weights: Floats) -> Floats:
+    squares = np.einsum("ij,ij->i", vectors, vectors)
+    if not squares.any():
+        return weights
+    squares = np.where(squares > 0, squares, 1.0)
+    factor, pivots, rank, _ = lapack.dpstrf(
+        (vectors @ vectors.T) ** 2 / np.outer(squares, squares), tol=1e-13
+    )
+    basis, spare = pivots[:rank] - 1, pivots[rank:] - 1
+    moves = np.zeros((len(spare), len(weights)))  # each leaves the information as it is
+    moves[:, basis] = solve_triangular(factor[:rank, :rank], factor[:rank, rank:]).T
+    moves[np.arange(len(spare)), spare] = -1
+    moves /= squares
+    for index, move in enumerate(moves):
+        move /= np.abs(move).max() * (1 if move.sum() >= 0 else -1)
+        falling = np.flatnonzero(move > 1e-12)
+        emptied = falling[(weights[falling] / move[falling]).argmin()]
+        weights = np.maximum(weights - move * weights[emptied] / move[emptied], 0)
+        moves[index + 1 :] -= np.outer(moves[index + 1 :, emptied] / move[emptied], move)
+        weights[emptied], moves[index + 1 :, emptied] = 0, 0
+    return weights
