@@ -78,6 +78,10 @@ def test_understated_noise_voids_the_proof():
     assert all("more than the stated noise" in warnings[0] for warnings in runs["warnings"])
 
 
+def test_gaps_far_below_the_noise_are_not_taken_for_rounding_error():
+    assert goblin.simulate("rage", goblin.RageBenchmark(2, 0.5, noise=1e10), seeds=10)["wrong"].sum() == 0
+
+
 def test_items_with_the_same_features_are_pointed_out():
     twins = Fixed(np.array([[1.0], [1.0], [0.0]]), None, np.array([1.0, 1, 0]), Question(0.1, noise=0.1))
     assert "0 and 1 have the same features" in goblin.simulate("rage", twins, seeds=1)["warnings"][0][0]

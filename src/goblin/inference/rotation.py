@@ -10,6 +10,9 @@ from goblin.problem.arrays import Floats
 from goblin.problem.covariance import Ridge
 
 
+MAX_ENTRIES = 2_000_000  # weakly penalised directions × parameters; beyond it designs become too slow
+
+
 def split_table(dims: tuple[int, int], rank: int, inside: float, outside: float) -> Floats:
     """`inside` on the (d1 + d2 − r)·r entries of the first r rows and columns; `outside` on the rest."""
     table = np.full(dims, float(inside))

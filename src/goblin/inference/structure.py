@@ -12,7 +12,7 @@ import numpy as np
 
 from goblin.inference.extractors import Sketch, Spectrum, spectra
 from goblin.inference.low_rank import signal_strengths, tangent_error
-from goblin.inference.rotation import rotated_ridge, split_table
+from goblin.inference.rotation import MAX_ENTRIES, rotated_ridge, split_table
 from goblin.problem.arrays import Floats
 from goblin.problem.covariance import Ridge
 
@@ -64,8 +64,11 @@ class Structure:
     def rank(self, task: int) -> int:
         return len(self._core(task)[2])
 
-    def ridge(self, task: int, shrink: float = 1.0) -> Ridge | None:
-        """The task's penalty, if stage 1's variance were `shrink` times what it is; None if there is none."""
+    def ridge(self, task: int, shrink: float = 1.0, useless: float = np.inf) -> Ridge | None:
+        """The task's penalty, if stage 1's variance were `shrink` times what it is.
+
+        None if no entry's variance is below `useless`, or if the ridge is too large to design with.
+        """
         left, right, strengths = self._core(task)
         turned = left.T @ self.tasks[task].theta @ right
         seen, (k1, k2), rank = self.tasks[task].variance, self.sizes, len(strengths)
@@ -89,7 +92,9 @@ class Structure:
                 table[block] += unseen + beliefs.surplus(turned[block], seen)
             if k1 < self.dims[0] and k2 < self.dims[1]:
                 table = np.maximum(table, table[-1, -1])  # the largest block is the ridge's level
-        return None if np.isinf(table).all() else rotated_ridge(left, right, 1 / table)
+        if table.min() >= useless or np.count_nonzero(table > table.min()) * table.size > MAX_ENTRIES:
+            return None
+        return rotated_ridge(left, right, 1 / table)
 
     def _core(self, task: int) -> tuple[Floats, Floats, Floats]:
         """Bases that start with the task's singular vectors within the shared spaces, and its strengths."""

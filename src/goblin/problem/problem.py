@@ -53,7 +53,7 @@ class Problem:
         whole = cls(*items, everything, everything, question)
         masks = whole._mask("measurable", measurable), whole._mask("candidates", candidates)
         problem = cls(*items, *masks, question)
-        problem._check_span()
+        problem.check_span()
         return problem
 
     @property
@@ -144,7 +144,8 @@ class Problem:
             raise GoblinError(f"{name} lists nothing{where}")
         return np.broadcast_to(mask, self.measurable.shape)
 
-    def _check_span(self) -> None:
+    def check_span(self) -> None:
+        """Refuse a candidate whose mean no measurement reveals."""
         for task, (measurable, candidates) in enumerate(zip(self.measurable, self.candidates, strict=True)):
             if not (candidates & ~measurable).any():
                 continue

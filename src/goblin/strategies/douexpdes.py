@@ -60,7 +60,7 @@ def shared_subspace(thetas: Floats, noise: Floats, size: int) -> Floats:
 
 
 class _DouExpDes(Method):
-    """Stage 1's wells are kept across phases, and its phases are no longer than RAGE's rule asks: both in its favour."""
+    """In its favour, stage 1's wells are kept across phases, and stage 2 is no longer than RAGE's."""
 
     def __init__(self, board: Board, settings: DouExpDes) -> None:
         super().__init__(board)

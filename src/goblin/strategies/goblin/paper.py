@@ -13,10 +13,11 @@ from goblin.inference.elimination import Cut
 from goblin.inference.extractors import diversity_warnings, sketches, spectra
 from goblin.inference.least_squares import fit
 from goblin.inference.low_rank import nuclear_step, signal_strengths, truncated_score
-from goblin.inference.rotation import rotated_ridge, split_table
+from goblin.inference.rotation import MAX_ENTRIES, rotated_ridge, split_table
 from goblin.problem.arms import Arms
 from goblin.problem.arrays import Floats
 from goblin.problem.covariance import Ridge
+from goblin.problem.errors import LimitError
 from goblin.strategies.phased.board import Board
 from goblin.strategies.phased.method import Method, Stage, cut_at_width, e_designs
 
@@ -131,7 +132,12 @@ class PaperGoblin(Method):
             ]
             rank, (left, right) = rank or max(*ranks, 1), spectra(tasks)
             latent = latent or (max(left.clear, rank), max(right.clear, rank))
-        board.memory |= {"rank": min(rank, *latent), "latent": np.array(latent)}
+        most = max(MAX_ENTRIES // (sum(latent) * math.prod(latent)), 1)
+        if self._rank and self._rank > most:
+            raise LimitError(
+                f"with the paper's constants, a parameter of shape {latent} allows a rank of {most} at most"
+            )
+        board.memory |= {"rank": min(rank, most, *latent), "latent": np.array(latent)}
         start = math.log(4 * len(self.problem.left) / self.problem.risk)  # τ^G of phase 0
         board.memory.setdefault("previous", np.full(len(board.active), start))
 

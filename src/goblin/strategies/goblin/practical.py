@@ -86,8 +86,10 @@ class PracticalGoblin(Method):
         beliefs = Beliefs(self._rank, self._latent, multiple, cautious=problem.question.model == "flexible")
         return Structure(sketches(problem.arms, memory["counts"], memory["means"]), beliefs)
 
-    def _ridge(self, task: int) -> Ridge | None:
-        return None if self._structure is None else self._structure.ridge(task)
+    def _ridge(self, task: int, shrink: float = 1.0) -> Ridge | None:
+        """None also when it would give a difference under a twentieth of the precision that it needs."""
+        structure = self._structure
+        return structure and structure.ridge(task, shrink, useless=10 * self.board.allowed(task))
 
     def _goal(self, task: int) -> tuple[Arms, Bools, Ints, float]:
         board = self.board
@@ -104,7 +106,7 @@ class PracticalGoblin(Method):
                 for (_, entry), t in zip(self._designs, structure.tasks, strict=True)
             ]
         )
-        ridges = {task: structure.ridge(task) for task in jury}
+        ridges = {task: self._ridge(task) for task in jury}
         # While most candidates survive, even wells serve the phase nearly as well as its own design.
         crowded = board.active[tasks].sum() > self.problem.candidates[tasks].sum() / 2
         if not crowded and all(ridge is None for ridge in ridges.values()):
@@ -116,7 +118,7 @@ class PracticalGoblin(Method):
         if not (crowded and spent + later <= FREE_LOOK * (spent + now)):
             for task in jury if later < now else []:
                 more = held[task] + steps[task] * self._designs[task][0]
-                later += rough_total(*self._goal(task), ridge=structure.ridge(task, 1 / GROWTH), held=more)
+                later += rough_total(*self._goal(task), ridge=self._ridge(task, 1 / GROWTH), held=more)
             if later >= 0.98 * now:
                 return extra
         for task in tasks:

@@ -86,14 +86,13 @@ class Board:
     @property
     def margin(self) -> float:
         """The tolerance, or the least difference that floating point can show if that is larger."""
-        rounding = 1e-12 * float(np.abs(self.asked.means).max()) + 1e-9 * self.scale
-        return max(self.problem.question.margin, rounding)
+        return max(self.problem.question.margin, 1e-12 * float(np.abs(self.fresh.means).max()))
 
     @property
     def width(self) -> float:
-        """The half-width that this phase aims at. One of the margin's size settles any task."""
-        halved = self.scale * 2.0**-self.phase
-        return max(halved, self.margin) if 2 * halved > self.margin else halved
+        """The half-width that this phase aims at. One of the tolerance's size settles any task."""
+        halved, margin = self.scale * 2.0**-self.phase, self.problem.question.margin
+        return max(halved, margin) if 2 * halved > margin else halved
 
     def multiple(self, task: int) -> float:
         """The half-width of this phase's intervals, in standard errors."""
