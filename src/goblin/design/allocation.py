@@ -66,13 +66,16 @@ def rough_total(
         return 0.0
     if arms.is_diagonal and ridge is None:
         return float(_top_up(problem, allowed).sum())
-    return sketch(problem, allowed, 4)[1]
+    total = sketch(problem, allowed, 4 if len(active) > 500 else 5)
+    # Wells are whole, so each direction that nothing measures yet takes at least one.
+    directions = max(min(_open_directions(problem, allowed), len(active)), 1)
+    return float(total + directions**2 / (directions + total / 2))
 
 
 def compare(arms: Arms, measurable: Bools, active: Ints, ridge: Ridge | None = None) -> Design:
     """The unrounded XY design for the differences of the active cells; the ridge is per sample."""
     problem = _pose(arms, measurable, active, ridge, None)
-    if len(active) < 2:
+    if problem.is_trivial:
         return Design(measurable / measurable.sum(), 0.0, 0.0)
     if arms.is_diagonal and ridge is None:
         return Design(_top_up(problem, 2.0) / len(active), 2.0 * len(active), 0.0)
@@ -115,14 +118,20 @@ def _steady(allowed: float) -> float:
 
 def _is_met(problem: Comparison, allowed: float) -> bool:
     """Whether what is in hand is enough."""
-    if len(problem.cells) < 2:
-        return True
-    if problem.is_homogeneous and np.ptp(problem.arms.vectors(problem.cells[:2]), axis=0).max() > 1e-3:
-        return False
+    if problem.is_trivial or problem.is_homogeneous:
+        return problem.is_trivial
     precision = problem.at(np.zeros(problem.arms.size))
     bar = limit(precision, allowed)
     known = float(precision.measure(problem.chain())[0].max())
-    return known == 0 or (known <= bar and precision.scan(1.0, known)[0] <= bar)
+    return known <= bar and precision.scan(1.0, known)[0] <= bar
+
+
+def _open_directions(problem: Comparison, allowed: float) -> int:
+    """About how many directions the ridge and the wells in hand leave too uncertain."""
+    count, ridge = problem.arms.dimension, problem.ridge
+    if ridge is not None and ridge.level * allowed > 2:
+        count = int((ridge.strengths * allowed <= 2).sum())
+    return count - (0 if problem.held is None else int(np.count_nonzero(problem.held)))
 
 
 def _top_up(problem: Comparison, allowed: float) -> Floats:

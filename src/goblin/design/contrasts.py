@@ -11,6 +11,7 @@ from goblin.problem.arrays import Bools, Floats, Ints
 from goblin.problem.covariance import Covariance, Ridge, covariance
 
 BLOCK = 1 << 18  # entries of the table of variances that a scan holds at once
+CROWD = 1000  # in few dimensions, only so many of the outermost targets offer near misses
 FEW = 24  # with so few targets, every pair is in the working set from the start
 
 
@@ -82,6 +83,21 @@ class Comparison:
     def is_homogeneous(self) -> bool:
         """True when doubling the counts halves every variance."""
         return self.ridge is None and self.held is None
+
+    @cached_property
+    def is_trivial(self) -> bool:
+        """True when the targets are all the same vector, to within rounding error."""
+        if len(self.cells) < 2:
+            return True
+        for places in np.array_split(np.arange(len(self.cells)), range(2, len(self.cells), 256)):
+            rows = self.written(np.append(places, 0))
+            if np.ptp(rows, axis=0).max() > 1e-13 * np.abs(rows).max():
+                return False
+        return True
+
+    def written(self, places: Ints) -> Floats:
+        """Some targets' vectors."""
+        return self.arms.vectors(self.cells[places]) if self.vectors is None else self.vectors[places]
 
     def at(self, counts: Floats) -> "Precision":
         weights = counts if self.held is None else counts + self.held
@@ -156,10 +172,12 @@ class Precision:
             table = centred[rows] @ centred[:width].T
             if not self.problem.arms.is_dense:
                 table += self.covariance.local(cells[rows, None], cells[:width])
-            return np.subtract(own[:width] / 2, table, out=table)
+            return np.asarray(np.subtract(own[:width] / 2, table, out=table))
 
         worst = floor or float((2 * halves(slice(None), 1)[:, 0] + own).max())
         bar, start = share * worst, 1
+        if len(order) > CROWD and self.problem.arms.dimension <= 8:
+            bar = float(np.clip((reach[0] + reach[CROWD]) ** 2, bar, worst * (1 - 1e-9)))
         if bar <= 0:
             return 0.0, Pairs.plain(order[:0], order[:0])
         found = [Pairs.plain(order[:0], order[:0])]

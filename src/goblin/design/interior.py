@@ -25,13 +25,13 @@ def maximise_determinant(vectors: Floats, gap: float) -> tuple[Floats, Floats]:
     """
     count, dimension = vectors.shape
     n, slack = np.full(count, dimension / count), np.full(count, 0.3)
-    for _ in range(ITERATIONS):
+    for iteration in range(ITERATIONS):
         root = inverse_root((vectors.T * n) @ vectors)
         rows = vectors @ root
         variances = np.einsum("ij,ij->i", rows, rows)
         if variances.max() * n.sum() <= dimension * (1 + gap):
             break
-        hessian = _gram(rows)
+        hessian = _gram(rows, rough=count > 200 and iteration < 5)
         solve = _solver(np.square(hessian, out=hessian), slack / n)
         aim = np.zeros(count)
         for _ in range(2):
@@ -54,7 +54,7 @@ def maximise_eigenvalue(vectors: Floats, metric: Floats, gap: float) -> tuple[Fl
     rows, floor = vectors @ root, (root.T * metric) @ root
     floor /= _largest(floor) * 1.5
     n, dual = np.ones(count), np.eye(dimension) * 0.7 / np.einsum("ij,ij->i", rows, rows).max()
-    for _ in range(ITERATIONS):
+    for iteration in range(ITERATIONS):
         try:
             surplus = (rows.T * n) @ rows - floor
             surplus_root, dual_root, factor = (
@@ -69,8 +69,10 @@ def maximise_eigenvalue(vectors: Floats, metric: Floats, gap: float) -> tuple[Fl
         duality = float(n @ slack + np.vdot(surplus, dual))
         if duality <= gap * np.vdot(floor, dual) or slack.min() <= 0:
             break
-        schur = _gram(left)
-        solve = _solver(np.multiply(schur, _gram(right), out=schur), slack / n)
+        # Far from the optimum a rough direction will do: feasibility does not rest on its accuracy.
+        rough = count > 200 and iteration < 12 and bool(duality > 3e-4 * np.vdot(floor, dual))
+        schur = _gram(left, rough)
+        solve = _solver(np.multiply(schur, _gram(right, rough), out=schur), slack / n)
         aim, pull = np.zeros(count), np.zeros_like(dual)
         for _ in range(2):
             dn = solve(_quadratic(rows, pull) + aim / n - 1)
@@ -148,20 +150,21 @@ class Minimax:
         return self.vectors @ root, solved, np.einsum("ij,ij->i", solved, solved)
 
 
-def _gram(rows: Floats) -> Floats:
-    """The upper triangle of the rows' inner products."""
-    return np.asarray(blas.dsyrk(1.0, rows.T, trans=1))
+def _gram(rows: Floats, rough: bool = False) -> Floats:
+    """The upper triangle of the rows' inner products, in single precision if `rough`."""
+    return np.asarray((blas.ssyrk if rough else blas.dsyrk)(1.0, rows.T, trans=1))
 
 
-def _solver(upper: Floats, diagonal: Floats) -> Callable[[Floats], Floats]:
+def _solver(triangle: Floats, diagonal: Floats) -> Callable[[Floats], Floats]:
     """Solve with a matrix given by its upper triangle, plus a diagonal, damped until it factorises."""
-    plain = upper.diagonal() + diagonal
-    for damping in 10.0 ** np.arange(-13, 6, 2):
-        np.fill_diagonal(upper, plain + damping * np.abs(plain))
-        factor, failed = lapack.dpotrf(upper, clean=False)
+    plain, single = triangle.diagonal() + diagonal, triangle.itemsize == 4
+    factorise, substitute = (lapack.spotrf, blas.strsv) if single else (lapack.dpotrf, blas.dtrsv)
+    for damping in 10.0 ** np.arange(-7 if single else -13, 6, 2):
+        np.fill_diagonal(triangle, plain + damping * np.abs(plain))
+        factor, failed = factorise(triangle, clean=False)
         if not failed:
             break
-    return lambda right: np.asarray(lapack.dpotrs(factor, right)[0])
+    return lambda right: np.asarray(substitute(factor, substitute(factor, right, trans=1)), dtype=float)
 
 
 def _quadratic(rows: Floats, matrix: Floats) -> Floats:

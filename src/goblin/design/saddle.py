@@ -11,6 +11,7 @@ import numpy as np
 
 from goblin.design.contrasts import Comparison, Pairs, Precision
 from goblin.design.result import relative_gap
+from goblin.design.rounding import coarsen
 from goblin.problem.arrays import Floats
 
 # The step sizes are exponents, tuned on random grids with and without a ridge.
@@ -19,6 +20,7 @@ LOOKAHEAD = 1.5  # the design answers a focus this far ahead, which damps the tw
 WEIGHT_STEP = 0.6
 MOMENTUM = 0.35
 LEAST_WEIGHT = 1e-8  # as a share of the mean; it keeps the information matrix invertible
+FRESH = 3000  # the most pairs that join the working set at once
 NEAR = 0.97  # pairs within this share of the focused variance join the working set
 
 
@@ -75,10 +77,16 @@ class Ascent:
 
         Newcomers start with less focus as the steps go by, so that they disturb less.
         """
-        known, bar, caution = float(variances.max()), NEAR * (self.focus @ variances), min(15 / step, 1.0)
+        known, bar, caution = (
+            float(variances.max()),
+            NEAR * float(self.focus @ variances),
+            min(15 / step, 1.0),
+        )
         worst, found = precision.scan(bar / known, known)
         keep = (self.focus > 0.2 * caution / len(self.focus)) | (variances > bar)
         fresh = found.without(self.pairs)
+        if len(fresh) > FRESH:
+            fresh = fresh[np.argsort(-coarsen(precision.measure(fresh)[0], 24), kind="stable")[:FRESH]]
         self.pairs = self.pairs[keep] + fresh
         entry = 1.5 * caution / len(self.pairs) / np.sqrt(fresh.crowding())
         self.focus = np.concatenate([self.focus[keep], entry])
@@ -111,31 +119,30 @@ def initial_total(problem: Comparison, allowed: float) -> float:
     return max(2 * min(directions, len(problem.cells)) / allowed, 1.0)
 
 
-def sketch(problem: Comparison, allowed: float, steps: int) -> tuple[float, float, float]:
-    """A few steps on the first working set: the totals that its worst and its dual bound call for.
-
-    The third number is how many directions the wells, and not the ridge, would determine.
-    """
+def sketch(problem: Comparison, allowed: float, steps: int) -> float:
+    """A guess at the unrounded total, from a few steps on the first working set."""
     weights, total = initial_weights(problem), initial_total(problem, allowed)
     precision = problem.at(total * weights)
     dual, elasticity = Ascent(precision), 1.0
+    focus = dual.focus
     for step in range(steps):
         if step:
-            precision = problem.at(total * weights)
+            precision = problem.at(max(total, 1.0) * weights)
         variances, factors = precision.measure(dual.pairs)
-        focus = dual.step(variances, elasticity)
+        focus = focus * (variances / variances.max()) ** (1.5 / max(elasticity, 0.3))
+        focus /= focus.sum()
         rates = precision.influence(dual.pairs, focus, factors)
         value, mean_rate = float(focus @ variances), float(weights @ rates)
-        elasticity = min(total * mean_rate / value, 1.0)
-        hi, lo = (
-            rescale(total, variances.max(), allowed, elasticity),
-            rescale(total, value, allowed, elasticity),
-        )
-        total = max(lo, 1.0)
+        elasticity = min(max(total, 1.0) * mean_rate / value, 1.0)
+        total = rescale(max(total, 1.0), value, allowed, elasticity)
         if mean_rate > 0:
-            weights = weights * np.maximum(rates / mean_rate, 1e-3) ** 0.8
-            weights /= weights.sum()
-    return hi, lo, elasticity
+            gains = np.sqrt(np.maximum(rates / mean_rate, 1e-3))
+            total *= float(weights @ gains) ** (
+                3 if step == steps - 1 else 2
+            )  # what the next steps would save
+            weights = weights * gains**1.5 / (weights @ gains**1.5)
+    # The pairs outside the working set, and the focus still to sharpen, will ask for more.
+    return total * (1.0 if len(problem.cells) < 4 * problem.arms.dimension else 1.07)
 
 
 def descend(

@@ -21,7 +21,7 @@ from goblin.problem.errors import GoblinError
 from goblin.problem.features import whiten
 
 ROUNDS = 30
-WARM_STEPS = 40
+WARM_STEPS = 8
 
 
 def d_optimal(arms: ArrayLike | Arms, gap: float = 1e-3, *, measurable: ArrayLike | None = None) -> Design:
@@ -61,7 +61,7 @@ def _factorise(solver: _Solver, given: ArrayLike | Arms, gap: float, measurable:
     mask = as_mask(measurable, arms, "measurable").reshape(arms.shape)
     if solver is _determinant:  # D ignores the coordinates, so independent items are as good as names
         arms = arms.whitened()
-    rows, columns = mask.any(axis=1), mask.any(axis=0)
+    rows, columns = np.asarray(mask.any(axis=1)), np.asarray(mask.any(axis=0))
     if mask[np.ix_(rows, columns)].all():
         each = gap if isinstance(arms.left, int) or isinstance(arms.right, int) else np.sqrt(1 + gap) - 1
         a, b = _side(solver, arms.left, rows, each), _side(solver, arms.right, columns, each)
@@ -102,19 +102,17 @@ def _blocks(solver: _Solver, members: Side, mask: Bools, gap: float) -> _Cost:
 
 def _determinant(features: Floats, gap: float) -> _Cost:
     vectors = whiten(features)
-    count, dimension = vectors.shape
+    dimension = vectors.shape[1]
 
     def variances(weights: Floats) -> Floats:
         return _lengths(vectors @ _root(vectors, weights))
 
     def restricted(working: Ints) -> tuple[Floats, Floats, float]:
-        weights, root = maximise_determinant(vectors[working], gap / 4)
+        weights, root = maximise_determinant(vectors[working], gap / 2)
         return weights, _lengths(vectors @ root) / dimension, dimension
 
-    weights = np.full(count, 1 / count)
-    for _ in range(WARM_STEPS if count > dimension else 0):  # Titterington's multiplicative steps
-        weights = weights * variances(weights) / dimension
-    return _generate(vectors, weights, restricted, lambda weights: float(variances(weights).max()), gap)
+    working = _shortlist(vectors, lambda root: root, 1.5, _support(dimension) + 4 * dimension + 20)
+    return _generate(vectors, working, restricted, lambda weights: float(variances(weights).max()), gap)
 
 
 def _eigenvalue(features: Floats, gap: float) -> _Cost:
@@ -128,40 +126,55 @@ def _eigenvalue(features: Floats, gap: float) -> _Cost:
         return float(np.linalg.eigvalsh(root.T @ root)[-1])
 
     def restricted(working: Ints) -> tuple[Floats, Floats, float]:
-        weights, root = maximise_eigenvalue(vectors[working], metric, gap / 3)
+        weights, root = maximise_eigenvalue(vectors[working], metric, gap / 2)
         scores = _lengths(vectors @ root)
         return weights, scores / scores[working].max(), float(metric @ _lengths(root) / scores.max())
 
-    weights = np.full(count, 1 / count)
-    for _ in range(WARM_STEPS if count > _capacity(dimension) else 0):  # towards the least trace of A⁻¹
-        root = _root(vectors, weights)
-        weights = weights * np.sqrt(_lengths(vectors @ (root @ root.T / spread)))
-        weights /= weights.sum()
-    return _generate(vectors, weights, restricted, worst, gap)
+    # The least trace of A⁻¹ stands in for E, and only roughly, so the list is longer.
+    size = 3 * _support(dimension) // 2 + 5 * dimension + 40
+    working = _shortlist(vectors, lambda root: root @ root.T / spread, 0.5, size)
+    return _generate(vectors, working, restricted, worst, gap)
 
 
-def _capacity(dimension: int) -> int:
-    """The size of the first working set: room for a typical support, and some to spare."""
-    return min(dimension * (dimension + 1) // 2, 22 * dimension) + 2 * dimension + 40
+def _support(dimension: int) -> int:
+    """A generous guess at the size of an optimal support."""
+    return min(dimension * (dimension + 1) // 2, 28 * dimension)
+
+
+def _shortlist(vectors: Floats, gauge: Callable[[Floats], Floats], power: float, size: int) -> Ints:
+    """About `size` arms that span the rest and carry a good design.
+
+    Multiplicative steps (Silvey, Titterington and Torsney, 1978) scale each weight by the length of
+    v·gauge(R) to twice the `power`, where RRᵀ = A⁻¹. The lightest arms drop out a few at a time.
+    """
+    kept = np.arange(len(vectors))
+    if len(kept) <= 1.1 * size:
+        return kept
+    essential, weights = np.isin(kept, pivots(vectors)), np.ones(len(kept))
+    while len(kept) > size:
+        rows = vectors[kept]
+        for _ in range(WARM_STEPS):
+            weights = weights * _lengths(rows @ gauge(_root(rows, weights))) ** power
+            weights = np.maximum(weights / weights.sum(), 1e-10)
+        order = np.argsort(-weights - essential[kept], kind="stable")[: max(size, 4 * len(kept) // 5)]
+        kept, weights = kept[order], weights[order]
+    return kept
 
 
 def _generate(
     vectors: Floats,
-    weights: Floats,
+    working: Ints,
     restricted: Callable[[Ints], tuple[Floats, Floats, float]],
     cost: Callable[[Floats], float],
     gap: float,
 ) -> _Cost:
-    """Column generation from the heaviest arms of a rough design, then a smaller support.
+    """Column generation from a first working set, then a smaller support.
 
     `restricted` solves on a working set. It returns the weights, every arm's score, which is above 1
     where the arm would help, and a lower bound on the cost.
     """
     count, dimension = vectors.shape
-    capacity, lower = _capacity(dimension), 0.0
-    working = np.argsort(-weights, kind="stable")[: capacity if count > 1.2 * capacity else count]
-    if len(working) < count:
-        working = np.union1d(working, pivots(vectors))
+    batch, lower = len(working) // 5 + 10, 0.0
     for _ in range(ROUNDS):
         weights = np.zeros(count)
         weights[working], scores, bound = restricted(working)
@@ -169,7 +182,7 @@ def _generate(
         scores[working] = 0
         if cost(weights) <= lower * (1 + gap) or scores.max() <= 1:
             break
-        fresh = np.argsort(-scores, kind="stable")[: capacity // 2]
+        fresh = np.argsort(-scores, kind="stable")[:batch]
         working = np.union1d(working, fresh[scores[fresh] > 0.97])
     bar = max(lower * (1 + 0.999 * gap), cost(weights))
 
@@ -184,8 +197,9 @@ def _generate(
 
 
 def _root(vectors: Floats, weights: Floats) -> Floats:
-    rows = vectors[weights > 0] * np.sqrt(weights[weights > 0])[:, None]
-    return inverse_root(rows.T @ rows)
+    if not weights.all():
+        vectors, weights = vectors[weights > 0], weights[weights > 0]
+    return inverse_root((vectors.T * weights) @ vectors)
 
 
 def _lengths(rows: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack, qr, solve_triangular
+from scipy.linalg import blas, lapack, qr, solve_triangular
 
 from goblin.problem.arms import Side
 from goblin.problem.arrays import Floats, Ints
@@ -47,7 +47,7 @@ def caratheodory(vectors: Floats, weights: Floats) -> Floats:
     """
     weights, support = weights.copy(), np.flatnonzero(weights)
     dimension = vectors.shape[1]
-    batch = dimension * (dimension + 1) // 2 + 100
+    batch = dimension * (dimension + 1) // 2 + 300
     if min(len(support), batch) > LARGEST_BASIS:
         return weights
     kept = support[:0]
@@ -71,11 +71,13 @@ def _reduce(vectors: Floats, weights: Floats) -> Floats:
     moves[:, basis] = solve_triangular(factor[:rank, :rank], factor[:rank, rank:]).T
     moves[np.arange(len(spare)), spare] = -1
     moves /= squares
+    weights = weights.copy()
     for index, move in enumerate(moves):
-        move /= np.abs(move).max() * (1 if move.sum() >= 0 else -1)
-        falling = np.flatnonzero(move > 1e-12)
-        emptied = falling[(weights[falling] / move[falling]).argmin()]
-        weights = np.maximum(weights - move * weights[emptied] / move[emptied], 0)
-        moves[index + 1 :] -= np.outer(moves[index + 1 :, emptied] / move[emptied], move)
-        weights[emptied], moves[index + 1 :, emptied] = 0, 0
-    return weights
+        speeds = move / np.maximum(weights, 1e-200)
+        emptied = speeds.argmax() if move.sum() >= 0 else speeds.argmin()
+        weights -= move * (weights[emptied] / move[emptied])
+        weights[emptied] = 0
+        if len(rest := moves[index + 1 :]):  # in place, so that no later move touches the emptied point
+            blas.dger(-1 / move[emptied], move, rest[:, emptied].copy(), a=rest.T, overwrite_a=True)
+            rest[:, emptied] = 0
+    return np.maximum(weights, 0)

@@ -21,7 +21,8 @@ def trim(
     problem, base = precision.problem, precision.covariance
     arms, first, second = problem.arms, problem.cells[pairs.first], problem.cells[pairs.second]
     variances, factors = precision.measure(pairs)
-    focus = focus * (variances / variances.max()) ** SHARPNESS
+    base_focus, unit = focus, variances.max()
+    focus = base_focus * (variances / unit) ** SHARPNESS
     support = np.flatnonzero(counts)
     left, refused = counts[support], np.zeros(len(support), dtype=bool)
     rates, leverage = precision.influence(pairs, focus, factors)[support], base.variances()[support]
@@ -30,7 +31,16 @@ def trim(
     def solve(vector: Floats) -> Floats:
         return np.asarray(base.solve(vector) + (updates[:done] @ vector) @ updates[:done])
 
+    def attend(pair: int, more: float) -> None:
+        """Give one pair more of the focus."""
+        ends = arms.vectors(np.array([first[pair], second[pair]]))
+        rates[:] += more * arms.means(solve(ends[0] - ends[1]).reshape(arms.dims))[support] ** 2
+        focus[pair] += more
+
     while wells and refusals < PATIENCE:
+        owed = base_focus * np.minimum(variances / unit, 1e3) ** SHARPNESS - focus
+        if owed.max() > 0.5 * focus.mean():
+            attend(int(owed.argmax()), float(owed.max()))
         loss = np.where(refused, np.inf, rates / np.maximum(1 - leverage, 1e-12))
         least = loss.min()
         if least == np.inf:
@@ -43,13 +53,16 @@ def trim(
         after = variances + shift**2 / slack
         if after.max() > limit:
             refused[place], refusals = True, refusals + 1
+            attend(int(after.argmax()), float(focus[after.argmax()] + focus.mean()))
             continue
         left[place] -= 1
         refused[place], variances, wells, refusals = not left[place], after, wells - 1, 0
         if slack > ALONE:
             pull = focus * shift
             spread = np.bincount(first, pull, arms.size) - np.bincount(second, pull, arms.size)
-            across = arms.means(solve(arms.moments(spread).ravel()).reshape(arms.dims))[support]
+            across = arms.means(
+                solve(arms.moments(np.asarray(spread, dtype=float)).ravel()).reshape(arms.dims)
+            )[support]
             step = reach[support] / slack
             rates += step * (2 * across + step * (pull @ shift))
             leverage += step * reach[support]

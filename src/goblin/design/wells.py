@@ -10,9 +10,10 @@ from goblin.problem.arrays import Floats
 from goblin.problem.errors import SpanError
 
 TAILS = (0.4, 0.2, 0.08, 0.03, 0.01, 0.002)  # shares of the weight that pruning tries to do without
-SPARE = 300  # wells beyond the continuous total from which trimming starts, at most
+EFFORT = 8e7  # multiplications in all the rank-one solves of one trimming, roughly
 NEGLIGIBLE = 0.004  # a share of the total that a smaller support may cost
-ROUNDS = 8
+TRIMMED = 0.1  # with fewer cells than this for each well, rounding alone loses little
+ROUNDS = 10
 
 
 def limit(precision: Precision, allowed: float) -> float:
@@ -28,6 +29,9 @@ class Plan:
 
     def __init__(self, problem: Comparison, solution: Solution, allowed: float) -> None:
         self._problem, self._solution, self._allowed = problem, solution, allowed
+        weak = 0 if problem.ridge is None else len(problem.ridge.strengths)
+        cost = problem.arms.dimension * (problem.arms.dimension if problem.arms.is_dense else weak + 1)
+        self._spare = int(np.clip(EFFORT / cost, 100, 1200))  # the most wells that are trimmed away
         self._pairs, self._focus = solution.pairs, solution.focus + 0.1 / len(solution.focus)
 
     def fewest(self) -> Floats:
@@ -54,10 +58,12 @@ class Plan:
         """Trim in rounds, each checked on every pair. `total` is what the unrounded design needs."""
         for _ in range(ROUNDS):
             spare = counts.sum() - 0.98 * total
-            if np.count_nonzero(counts) < 0.05 * total:
+            if np.count_nonzero(counts) < TRIMMED * total:
                 break
             bar = limit(precision, self._allowed)
-            fewer = trim(precision, counts, self._pairs, self._focus, bar, int(min(spare / 2 + 4, SPARE)))
+            fewer = trim(
+                precision, counts, self._pairs, self._focus, bar, int(min(spare / 3 + 4, self._spare))
+            )
             if fewer.sum() == counts.sum():
                 break
             trial = self._problem.at(fewer)
@@ -67,11 +73,13 @@ class Plan:
 
     def exactly(self, wells: float, counts: Floats | None = None) -> Floats:
         """The best counts that sum to `wells`, taken out of `counts` if those are only a few more."""
-        if counts is None or counts.sum() > wells + SPARE:
+        if counts is None or counts.sum() > wells + self._spare:
             weights = self._prune(wells)[0]
-            if np.count_nonzero(weights) < 0.05 * wells:
+            if np.count_nonzero(weights) < TRIMMED * wells:
                 return round_design(weights, wells)
-            counts = round_design(weights, max(min(np.ceil(wells * weights).sum(), wells + SPARE), wells))
+            counts = round_design(
+                weights, max(min(np.ceil(wells * weights).sum(), wells + self._spare), wells)
+            )
         self._guard_span()
         while (spare := counts.sum() - wells) > 0:
             precision = self._problem.at(counts)
@@ -108,12 +116,13 @@ class Plan:
         costs = np.array(
             [needed + 0.25 * np.maximum(1 - needed * w[w > 0], 0).sum() for w, needed in options]
         )
-        return options[np.flatnonzero(costs <= costs.min() * (1 + NEGLIGIBLE))[-1]]
+        return options[int(np.flatnonzero(costs <= costs.min() * (1 + NEGLIGIBLE))[-1])]
 
     def _round_up(self, weights: Floats, total: float) -> tuple[Floats, Precision]:
         """Efficient rounding, of a total that grows until the variance is met."""
         total = float(coarsen(np.array(total * (1 + 1e-4)), 16))
-        wells = min(np.ceil(total * weights).sum(), np.ceil(total) + SPARE)
+        spare = self._spare if np.count_nonzero(weights) >= TRIMMED * total else 0.003 * total
+        wells = min(np.ceil(total * weights).sum(), np.ceil(total + spare))
         for attempt in range(60):
             counts = round_design(weights, wells)
             precision = self._problem.at(counts)

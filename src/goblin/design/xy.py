@@ -46,7 +46,7 @@ def xy_optimal(
 def solve(problem: Comparison, gap: float) -> Design:
     """Multiplicative steps find the arms and pairs that matter, and Newton steps finish on those."""
     arms = problem.arms
-    if len(problem.cells) < 2:
+    if problem.is_trivial:
         return Design(np.eye(1, arms.size, int(problem.measurable.argmax()))[0], 0.0, 0.0)
     if arms.is_diagonal and problem.is_homogeneous and problem.listed is None:
         weights = np.bincount(problem.cells, minlength=arms.size) / len(problem.cells)
@@ -82,7 +82,7 @@ def _polish(problem: Comparison, start: Solution, gap: float) -> Solution:
     for _ in range(ROUNDS):
         if len(working) > NEWTON_ARMS:
             break
-        directions = _directions(problem, pairs)
+        directions = (problem.written(pairs.first) - problem.written(pairs.second)) * pairs.scale[:, None]
         restricted = Minimax(arms.vectors(working) * np.sqrt(1 - sliver), directions, base)
         found, focus = restricted.solve(gap / 3)
         weights = background.copy()
@@ -117,27 +117,21 @@ def _highest(values: Floats, above: float, most: int) -> Ints:
     return order[values[order] > above]
 
 
-def _directions(problem: Comparison, pairs: Pairs) -> Floats:
-    def vectors(places: Ints) -> Floats:
-        return (
-            problem.arms.vectors(problem.cells[places])
-            if problem.vectors is None
-            else problem.vectors[places]
-        )
-
-    return (vectors(pairs.first) - vectors(pairs.second)) * pairs.scale[:, None]
-
-
 def _sparsen(problem: Comparison, solution: Solution, gap: float) -> Floats:
     """Spend what is left of the gap on a smaller support."""
     bar = max(solution.lower * (1 + 0.999 * gap), solution.worst)
+    pairs, weights = solution.pairs, solution.weights
 
     def acceptable(weights: Floats) -> bool:
-        precision = problem.at(weights)
-        known = float(precision.measure(solution.pairs)[0].max(initial=0.0))
-        return known <= bar and precision.scan(1.0, known)[0] <= bar
+        return bool(problem.at(weights).measure(pairs)[0].max(initial=0.0) <= bar)
 
-    weights = prune(solution.weights, acceptable)
+    for _ in range(ROUNDS):
+        pruned = prune(solution.weights, acceptable)
+        worst, near = problem.at(pruned).scan(0.99)
+        if worst <= bar:
+            weights = pruned
+            break
+        pairs += near.without(pairs)
     if problem.arms.dimension <= NEWTON_DIMENSION:
         support = np.flatnonzero(weights)
         weights[support] = caratheodory(problem.arms.vectors(support), weights[support])

@@ -232,16 +232,18 @@ class _Blocks(Covariance):
         together = (block == other)[:, None]
         # each difference reaches at most two blocks
         parts = np.concatenate([solved - together * against, (together - 1.0) * against])
-        where = (np.concatenate([block, other]), np.arange(len(parts)))
-        gather = sparse.csr_array((np.tile(focus, 2), where), shape=(len(self._inverse), len(parts)))
-
-        def outer_sums(right: Floats) -> Floats:
-            products = (parts[:, :, None] * right[:, None, :]).reshape(len(parts), -1)
-            return np.asarray(gather @ products).reshape(*self._inverse.shape[:2], -1)
-
-        blocks = outer_sums(parts)
+        groups, width = self._inverse.shape[:2]
+        places = np.concatenate([block, other])[:, None] * width + np.arange(width)
+        weighted = parts * np.tile(focus, 2)[:, None]
+        entries = places[:, :, None] * width + np.arange(width)
+        products = weighted[:, :, None] * parts[:, None, :]
+        blocks = np.bincount(entries.ravel(), products.ravel(), groups * width**2).reshape(
+            groups, width, width
+        )
         if rank := factors.shape[1]:
-            across = self._root.reshape(-1, rank) @ ((factors.T * focus) @ factors)
-            across = across.reshape(self._root.shape) + 2 * outer_sums(np.tile(factors, (2, 1)))
-            blocks = blocks + across @ self._root.swapaxes(1, 2)
+            where = (places.ravel(), np.tile(np.arange(len(focus)), 2).repeat(width))
+            gather = sparse.csr_array((2 * weighted.ravel(), where), shape=(groups * width, len(focus)))
+            rows = factors * np.sqrt(focus)[:, None]
+            across = self._root.reshape(-1, rank) @ (rows.T @ rows) + gather @ factors
+            return self._quadratic(blocks + across.reshape(self._root.shape) @ self._root.swapaxes(1, 2))
         return self._quadratic(blocks)
