@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goblin.design import Arms, d_optimal, e_optimal
+from goblin.design import Arms, d_optimal, e_optimal, spectral
 from goblin.problem.errors import GoblinError
 
 
@@ -84,3 +84,13 @@ def test_names_only_with_many_cells():
 def test_mistakes_are_named(arms, options, message):
     with pytest.raises(GoblinError, match=message):
         d_optimal(arms, **options)
+
+
+def test_both_methods_for_independent_arms_agree(monkeypatch):
+    arms = normal(40, 50)
+    interior = e_optimal(arms, 1e-5)
+    monkeypatch.setattr(spectral, "MANY_INDEPENDENT", 10)
+    power = e_optimal(arms)
+    assert power.gap <= 1e-3
+    assert power.value / (1 + 1e-5) <= interior.value <= power.value * (1 + power.gap)
+    assert power.value == pytest.approx(np.linalg.eigvalsh((arms.T * power.weights) @ arms)[-40])

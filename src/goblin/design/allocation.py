@@ -66,7 +66,8 @@ def rough_total(
         return 0.0
     if arms.is_diagonal and ridge is None:
         return float(_top_up(problem, allowed).sum())
-    total = sketch(problem, allowed, 4 if len(active) > 500 else 5)
+    steps = 4 if len(active) > 500 else 12 if len(active) <= 3 and arms.dimension <= 128 else 5
+    total = sketch(problem, allowed, steps)
     # Wells are whole, so each direction that nothing measures yet takes at least one.
     directions = max(min(_open_directions(problem, allowed), len(active)), 1)
     return float(total + directions**2 / (directions + total / 2))

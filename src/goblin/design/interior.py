@@ -52,7 +52,7 @@ def maximise_eigenvalue(vectors: Floats, metric: Floats, gap: float) -> tuple[Fl
     count, dimension = vectors.shape
     root = inverse_root(vectors.T @ vectors)
     rows, floor = vectors @ root, (root.T * metric) @ root
-    floor /= _largest(floor) * 1.5
+    floor /= largest_eigenvalue(floor) * 1.5
     n, dual = np.ones(count), np.eye(dimension) * 0.7 / np.einsum("ij,ij->i", rows, rows).max()
     for iteration in range(ITERATIONS):
         try:
@@ -171,7 +171,7 @@ def _quadratic(rows: Floats, matrix: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", rows @ matrix, rows))
 
 
-def _largest(matrix: Floats) -> float:
+def largest_eigenvalue(matrix: Floats) -> float:
     last = len(matrix) - 1
     return float(eigh(matrix, eigvals_only=True, subset_by_index=(last, last), check_finite=False)[0])
 
@@ -183,7 +183,7 @@ def _room(point: Floats, change: Floats) -> float:
 
 def _matrix_room(root: Floats, change: Floats) -> float:
     """The same for the cone of positive definite matrices, at the one whose inverse root is given."""
-    return 0.95 / max(_largest(-root.T @ change @ root), 0.95)
+    return 0.95 / max(largest_eigenvalue(-root.T @ change @ root), 0.95)
 
 
 def _centre(duality: float, reached: float, terms: int) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from goblin.design.inputs import as_arms, as_mask, check_gap, check_size
-from goblin.design.interior import maximise_determinant, maximise_eigenvalue
+from goblin.design.interior import largest_eigenvalue, maximise_determinant, maximise_eigenvalue
 from goblin.design.result import Design, relative_gap
 from goblin.design.support import caratheodory, pivots, prune
 from goblin.problem.arms import Arms, Side
@@ -21,7 +21,8 @@ from goblin.problem.errors import GoblinError
 from goblin.problem.features import whiten
 
 ROUNDS = 30
-WARM_STEPS = 8
+WARM_STEPS = 5
+MANY_INDEPENDENT = 400  # beyond so many independent arms, E has a cheaper method than the interior point
 
 
 def d_optimal(arms: ArrayLike | Arms, gap: float = 1e-3, *, measurable: ArrayLike | None = None) -> Design:
@@ -121,9 +122,12 @@ def _eigenvalue(features: Floats, gap: float) -> _Cost:
     turn, spread, _ = np.linalg.svd(vectors.T @ features * (dimension / count), full_matrices=False)
     vectors, metric = vectors @ turn, spread**-2.0  # the features, on their span, are vectors·spread
 
+    if count == dimension > MANY_INDEPENDENT:
+        return _independent((vectors * metric) @ vectors.T, gap)
+
     def worst(weights: Floats) -> float:
         root = _root(vectors, weights) / spread[:, None]
-        return float(np.linalg.eigvalsh(root.T @ root)[-1])
+        return largest_eigenvalue(root.T @ root)
 
     def restricted(working: Ints) -> tuple[Floats, Floats, float]:
         weights, root = maximise_eigenvalue(vectors[working], metric, gap / 2)
@@ -136,6 +140,27 @@ def _eigenvalue(features: Floats, gap: float) -> _Cost:
     return _generate(vectors, working, restricted, worst, gap)
 
 
+def _independent(inverse_gram: Floats, gap: float) -> _Cost:
+    """E for independent arms: min Σn subject to diag(n) ⪰ H, the inverse of their Gram matrix.
+
+    Its dual is max ⟨H, UUᵀ⟩ over U with unit rows, which power steps with momentum climb at low rank.
+    """
+    count = len(inverse_gram)
+    rows = previous = np.random.default_rng(0).standard_normal((count, int(np.sqrt(2 * count)) + 1))
+    for _ in range(ROUNDS):
+        for _ in range(80):
+            pulled = inverse_gram @ (rows + 0.9 * (rows - previous))
+            rows, previous = pulled / np.sqrt(_lengths(pulled))[:, None], rows
+        pulled = inverse_gram @ rows
+        weights = np.sqrt(_lengths(pulled))
+        weights /= weights.sum()
+        upper = largest_eigenvalue(inverse_gram / np.sqrt(np.outer(weights, weights)))
+        lower = float(np.vdot(pulled, rows))
+        if upper <= lower * (1 + gap):
+            break
+    return _Cost(weights, upper, lower)
+
+
 def _support(dimension: int) -> int:
     """A generous guess at the size of an optimal support."""
     return min(dimension * (dimension + 1) // 2, 28 * dimension)
@@ -145,7 +170,8 @@ def _shortlist(vectors: Floats, gauge: Callable[[Floats], Floats], power: float,
     """About `size` arms that span the rest and carry a good design.
 
     Multiplicative steps (Silvey, Titterington and Torsney, 1978) scale each weight by the length of
-    v·gauge(R) to twice the `power`, where RRᵀ = A⁻¹. The lightest arms drop out a few at a time.
+    v·gauge(R) to twice the `power`, where RRᵀ = A⁻¹. The lightest arms drop out a few at a time,
+    and at the end those that are missed most come back.
     """
     kept = np.arange(len(vectors))
     if len(kept) <= 1.1 * size:
@@ -158,7 +184,9 @@ def _shortlist(vectors: Floats, gauge: Callable[[Floats], Floats], power: float,
             weights = np.maximum(weights / weights.sum(), 1e-10)
         order = np.argsort(-weights - essential[kept], kind="stable")[: max(size, 4 * len(kept) // 5)]
         kept, weights = kept[order], weights[order]
-    return kept
+    scores = _lengths(vectors @ gauge(_root(vectors[kept], weights)))
+    scores[kept] = 0
+    return np.union1d(kept, np.argsort(-scores, kind="stable")[: size // 4])
 
 
 def _generate(
