@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from goblin.design.contrasts import Comparison, Pairs
+from goblin.design.contrasts import Comparison
 from goblin.design.inputs import as_arms, check_gap
 from goblin.design.interior import Minimax
 from goblin.design.posing import pose
