@@ -69,7 +69,7 @@ def many_tasks(options):
         "GOBLIN, sizes given": (Goblin(2, (4, 4)), instance),
         "GOBLIN, sizes picked": (Goblin(), instance),
         "separate GOBLIN runs, rank given": (Goblin(2), [Alone(instance, task) for task in range(30)]),
-        **{f"DouExpDes, effort {e}": (DouExpDes((4, 4), e), instance) for e in (1, 0.3, 0.1, 0.03, 0.01)},
+        **{f"DouExpDes, effort {e}": (DouExpDes((4, 4), e), instance) for e in (1, 0.1, 0.03, 0.01)},
     }
     for name, study in studies.items():
         runs = goblin.simulate(*study, seeds=options.seeds(5), jobs=options.jobs)

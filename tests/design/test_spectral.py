@@ -94,3 +94,11 @@ def test_both_methods_for_independent_arms_agree(monkeypatch):
     assert power.gap <= 1e-3
     assert power.value / (1 + 1e-5) <= interior.value <= power.value * (1 + power.gap)
     assert power.value == pytest.approx(np.linalg.eigvalsh((arms.T * power.weights) @ arms)[-40])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_e_design_on_arms_whose_even_information_has_equal_eigenvalues(seed):
+    arms = np.linalg.qr(np.random.default_rng(seed).standard_normal((22, 10 + seed % 10)))[0]
+    design = e_optimal(arms, gap=0.02)
+    assert design.value == pytest.approx(np.linalg.eigvalsh(arms.T * design.weights @ arms)[0])
+    assert design.value >= 0.98 / 22

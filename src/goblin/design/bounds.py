@@ -76,7 +76,7 @@ def lower_bound(
 ) -> float:
     """2σ²ρ*·log(1/(2.4δ)): the expected samples of any strategy that is right with this confidence.
 
-    It is Theorem 1 of Fiez et al. (2019) for Gaussian noise of SD σ, with ρ* at the low end of its
+    It is the bound of Fiez et al. (2019) for Gaussian noise of SD σ, with ρ* at the low end of its
     certificate. With several right answers it holds only as δ tends to 0.
     """
     if not 0 < confidence < 1:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, eigh, lapack
+from scipy.linalg import blas, lapack
 
 from goblin.problem.arrays import Floats
 from goblin.problem.covariance import inverse_root
@@ -172,8 +172,8 @@ def _quadratic(rows: Floats, matrix: Floats) -> Floats:
 
 
 def largest_eigenvalue(matrix: Floats) -> float:
-    last = len(matrix) - 1
-    return float(eigh(matrix, eigvals_only=True, subset_by_index=(last, last), check_finite=False)[0])
+    """From all of them: LAPACK's search for a subset can fail when they are equal, as a design makes them."""
+    return float(np.linalg.eigvalsh(matrix)[-1])
 
 
 def _room(point: Floats, change: Floats) -> float:

@@ -57,7 +57,7 @@ class Plan:
     def _thin(self, counts: Floats, precision: Precision, total: float) -> Floats:
         """Trim in rounds, each checked on every pair. `total` is what the unrounded design needs."""
         for _ in range(ROUNDS):
-            spare = counts.sum() - 0.98 * total
+            spare = max(counts.sum() - 0.98 * total, 0.0)  # a loose solution can overstate the total
             if np.count_nonzero(counts) < TRIMMED * total:
                 break
             bar = limit(precision, self._allowed)

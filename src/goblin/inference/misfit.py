@@ -22,7 +22,7 @@ def lack_of_fit(arms: Arms, tally: Tally, noise: Noise) -> float:
     for counts, means in zip(tally.counts, tally.means, strict=True):
         weights = levelled(counts)
         found = fit(arms, weights, means)
-        squares += weights @ _beyond_rounding(np.abs(means - found.means), tally) ** 2
+        squares += float(weights @ _beyond_rounding(np.abs(means - found.means), tally) ** 2)
         freedom += np.count_nonzero(weights) - round(float(weights @ found.covariance.variances()))
     return _tail(squares, freedom, noise)
 

@@ -237,9 +237,8 @@ class _Blocks(Covariance):
         weighted = parts * np.tile(focus, 2)[:, None]
         entries = places[:, :, None] * width + np.arange(width)
         products = weighted[:, :, None] * parts[:, None, :]
-        blocks = np.bincount(entries.ravel(), products.ravel(), groups * width**2).reshape(
-            groups, width, width
-        )
+        sums = np.bincount(entries.ravel(), products.ravel(), groups * width**2)
+        blocks = np.asarray(sums, dtype=float).reshape(groups, width, width)
         if rank := factors.shape[1]:
             where = (places.ravel(), np.tile(np.arange(len(focus)), 2).repeat(width))
             gather = sparse.csr_array((2 * weighted.ravel(), where), shape=(groups * width, len(focus)))

@@ -108,7 +108,7 @@ class _DouExpDes(Method):
         for task, design in enumerate(self._designs):
             wells = self._settings.effort * 2 * share / (design.value * self.board.allowed(task))
             counts[task] = round_design(
-                design.weights, max(math.ceil(wells), np.count_nonzero(design.weights))
+                design.weights, max(math.ceil(wells), int(np.count_nonzero(design.weights)))
             )
         return counts
 

@@ -14,9 +14,9 @@ from goblin.strategies.protocol import Run, State
 class Rage(Phased):
     """Each phase runs the XY design for the survivors and drops those that its own wells show to be beaten.
 
-    Proven for a linear or bilinear mean and a given noise scale. The schedule and union bound are the
-    authors'. A phase is as short as its rounded design allows, without their factor 1.1 and their floor
-    of 20 wells a support point; the proof survives, since widths come from the wells actually run.
+    Proven for a linear or bilinear mean and a given noise scale. The schedule is the authors'. The
+    union bound counts only the survivors, and a phase is as short as its rounded design allows; the
+    proof holds, since each phase's wells are fresh and its widths come from the wells actually run.
     """
 
     def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run:

@@ -39,4 +39,6 @@ class _Uniform(Method):
 
     def judge(self, task: int) -> Cut:
         asked = self.board.asked
-        return cut(self.board, task, fit(self.problem.arms, asked.counts[task], asked.means[task]))
+        return cut(
+            self.board, task, fit(self.problem.arms, asked.counts[task], asked.means[task]), pooled=True
+        )

@@ -88,8 +88,9 @@ class PracticalGoblin(Method):
 
     def _ridge(self, task: int, shrink: float = 1.0) -> Ridge | None:
         """None also when it would give a difference under a twentieth of the precision that it needs."""
-        structure = self._structure
-        return structure and structure.ridge(task, shrink, useless=10 * self.board.allowed(task))
+        if self._structure is None:
+            return None
+        return self._structure.ridge(task, shrink, useless=10 * self.board.allowed(task))
 
     def _goal(self, task: int) -> tuple[Arms, Bools, Ints, float]:
         board = self.board

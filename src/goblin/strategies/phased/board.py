@@ -94,9 +94,13 @@ class Board:
         halved, margin = self.scale * 2.0**-self.phase, self.problem.question.margin
         return max(halved, margin) if 2 * halved > margin else halved
 
-    def multiple(self, task: int) -> float:
-        """The half-width of this phase's intervals, in standard errors."""
-        candidates = int(self.problem.candidates[task].sum())
+    def multiple(self, task: int, pooled: bool = False) -> float:
+        """The half-width of this phase's intervals, in standard errors.
+
+        Fresh wells need a union bound over the survivors alone; wells `pooled` with those that chose the
+        survivors need one over all candidates.
+        """
+        candidates = int((self.problem.candidates if pooled else self.active)[task].sum())
         return self.noise.multiple(union_risk(self.problem.risk, candidates, self.phase))
 
     def allowed(self, task: int) -> float:

@@ -89,9 +89,9 @@ def require_sizes(rank: object, latent: object) -> None:
             raise GoblinError(f"latent must be two positive whole numbers, not {latent!r}")
 
 
-def cut(board: Board, task: int, found: Fit) -> Cut:
+def cut(board: Board, task: int, found: Fit, pooled: bool = False) -> Cut:
     """RAGE's test, with each difference's own width under the wells that were actually run."""
-    radius = board.multiple(task) * board.noise.sd
+    radius = board.multiple(task, pooled) * board.noise.sd
     return eliminate(
         found, board.survivors(task), lambda variances: radius * np.sqrt(variances), board.margin
     )
