@@ -1,6 +1,7 @@
 """What the benchmark scripts share: their command line, the real screens, and the tables they print."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,20 @@ def screen(options, name, features=False, all_tasks=False):
     task = table["task"].min() if "task" in table and not all_tasks else None
     files = [folder / "arms.csv"] if "arm" in table else [folder / "left.csv", folder / "right.csv"]
     return Screen.read(folder / "outcomes.csv", *(files if features else []), task=task)
+
+
+class Alone:
+    """One task of a many-task instance, as a problem of its own."""
+
+    def __init__(self, instance, task):
+        self.instance, self.task = instance, task
+
+    def draw(self, rng):
+        scenario, only = self.instance.draw(rng), slice(self.task, self.task + 1)
+        masks = {name: getattr(scenario.problem, name)[only] for name in ("measurable", "candidates")}
+        return replace(
+            scenario, problem=replace(scenario.problem, tasks=None, **masks), truth=scenario.truth[only]
+        )
 
 
 def wrong_stops(runs, rate=0.05):

@@ -1,8 +1,6 @@
 """The phased strategies' sample counts and error rates."""
 
-from dataclasses import replace
-
-from harness import PAIR_SCREENS, main, screen, wrong_stops
+from harness import PAIR_SCREENS, Alone, main, screen, wrong_stops
 
 import goblin
 from goblin import DouExpDes, Goblin, Sphere
@@ -46,20 +44,6 @@ def one_task(options):
             **{name: f"{mean:,.0f} ({means['RAGE'] / mean:.2f}×)" for name, mean in means.items()},
             "wrong": wrong_stops(runs),
         }
-
-
-class Alone:
-    """One task of a many-task instance, as a problem of its own."""
-
-    def __init__(self, instance, task):
-        self.instance, self.task = instance, task
-
-    def draw(self, rng):
-        scenario, only = self.instance.draw(rng), slice(self.task, self.task + 1)
-        masks = {name: getattr(scenario.problem, name)[only] for name in ("measurable", "candidates")}
-        return replace(
-            scenario, problem=replace(scenario.problem, tasks=None, **masks), truth=scenario.truth[only]
-        )
 
 
 def many_tasks(options):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from goblin.simulation.summary import summarise
     from goblin.strategies.douexpdes import DouExpDes
     from goblin.strategies.goblin import Goblin
+    from goblin.strategies.posterior import Posterior
     from goblin.strategies.rage import Rage
     from goblin.strategies.uniform import Uniform
 
@@ -24,6 +25,7 @@ __all__ = [
     "DouExpDes",
     "Goblin",
     "GoblinError",
+    "Posterior",
     "Rage",
     "RageBenchmark",
     "RageManyArms",
@@ -42,6 +44,7 @@ _HOMES = {
     "DouExpDes": "strategies.douexpdes",
     "Goblin": "strategies.goblin",
     "GoblinError": "problem.errors",
+    "Posterior": "strategies.posterior",
     "Rage": "strategies.rage",
     "RageBenchmark": "simulation.linear",
     "RageManyArms": "simulation.linear",

@@ -1,6 +1,7 @@
 """The loop that a laboratory runs: ask for a plate, tell its results, look at the verdict."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -11,13 +12,13 @@ from goblin.campaign.intake import read_results
 from goblin.campaign.log import Asked, Log, Told
 from goblin.campaign.plates import deal, next_request, plate_table
 from goblin.campaign.ranking import estimate_table, leaders
-from goblin.campaign.status import Status
+from goblin.campaign.status import Status, standings
 from goblin.inference.least_squares import describe
 from goblin.problem.items import ItemsLike
 from goblin.problem.observations import Results, Tally
 from goblin.problem.problem import Problem
 from goblin.problem.question import Question
-from goblin.strategies.protocol import Estimates, Estimating, Strategy
+from goblin.strategies.protocol import Estimates, Estimating, Forecasting, Strategy
 from goblin.strategies.registry import DEFAULT, resolve
 
 
@@ -109,8 +110,15 @@ class Campaign:
             self._log.append(told)
 
     def status(self) -> Status:
-        """Whether to stop, why, and under which guarantee."""
-        return Status.of(self._run.verdict(), self._problem, self._log.samples, self._log.pending.total)
+        """Whether to stop, why, who leads, and under which guarantee."""
+        problem, verdict, log = self._problem, self._run.verdict(), self._log
+        outlook = self._run.outlook() if isinstance(self._run, Forecasting) else None
+        return replace(
+            Status.of(verdict, problem, log.samples, log.pending.total),
+            standings=standings(problem, verdict, outlook) if log.samples or verdict.done else (),
+            unmeasured=int((problem.candidates & (self._tally.counts == 0)).sum()),
+            wells_needed=None if outlook is None else outlook.wells_needed,
+        )
 
     def best(self, top: int = 1) -> pd.DataFrame:
         """Each task's answer, then its next best candidates by estimate, `top` rows a task in all."""

@@ -1,10 +1,14 @@
 """Where a search stands, as attributes and as sentences."""
 
+import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from goblin.problem.problem import Problem
-from goblin.strategies.protocol import Guarantee, Verdict
+from goblin.strategies.protocol import Guarantee, Outlook, Verdict
 
 Reason = Literal["confident", "budget", "exploring", "waiting"]
 
@@ -16,9 +20,51 @@ _ADVICE: dict[Reason, str] = {
 }
 
 
+Ids = tuple[Hashable, ...]  # (left,) or (left, right)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One task's leader, the chance that it is a right answer, and the other pairs likeliest to be best."""
+
+    task: Hashable | None
+    leader: Ids
+    settled: bool
+    probability: float | None = None
+    contenders: tuple[Ids, ...] = ()
+
+    def __str__(self) -> str:
+        text = f"{'The' if self.task is None else f'In {self.task}, the'} leader is {_spell(self.leader)}"
+        if self.probability is not None:
+            text += f", with a {min(math.floor(100 * self.probability), 99)}% chance of being right"
+        return text + (
+            f". Contenders: {', '.join(map(_spell, self.contenders))}." if self.contenders else "."
+        )
+
+
+def _spell(ids: Ids) -> str:
+    return " × ".join(map(str, ids))
+
+
+def standings(problem: Problem, verdict: Verdict, outlook: Outlook | None) -> tuple[Standing, ...]:
+    found = []
+    for task, answer in enumerate(np.asarray(verdict.answers).tolist()):
+        others = [] if outlook is None else [pair for pair in outlook.contenders[task] if pair != answer]
+        labels = problem.labels(task * problem.candidates.shape[1] + np.array([answer, *others]))
+        name = labels.pop("task").tolist()[0] if "task" in labels else None
+        leader, *contenders = zip(*(column.tolist() for _, column in labels.items()), strict=True)
+        chance = None if outlook is None else float(outlook.probability[task])
+        found.append(Standing(name, leader, bool(verdict.settled[task]), chance, tuple(contenders)))
+    return tuple(found)
+
+
 @dataclass(frozen=True)
 class Status:
-    """`samples` counts results, past ones included; `assumptions` says what the guarantee rests on."""
+    """`samples` counts results, past ones included; `assumptions` says what the guarantee rests on.
+
+    `standings` has an entry for each task once there are results, `unmeasured` counts the candidates
+    with no result of their own, and `wells_needed` is a rough range, from strategies with a posterior.
+    """
 
     done: bool
     reason: Reason
@@ -27,6 +73,9 @@ class Status:
     guarantee: Guarantee
     assumptions: str
     warnings: tuple[str, ...]
+    standings: tuple[Standing, ...] = ()
+    unmeasured: int | None = None
+    wells_needed: tuple[int, int] | None = None
 
     @classmethod
     def of(cls, verdict: Verdict, problem: Problem, samples: int, pending: int) -> "Status":
@@ -46,6 +95,12 @@ class Status:
             [
                 _ADVICE[self.reason],
                 f"{count}, and {self.pending:,} pending." if self.pending else f"{count}.",
+                *map(str, self.standings),
+                *(
+                    ["Very roughly {:,} to {:,} more wells are needed to be sure.".format(*self.wells_needed)]
+                    if self.wells_needed and self.reason != "confident"
+                    else []
+                ),
                 f"The guarantee of a confident stop is {self.guarantee}. {self.assumptions}".strip(),
                 *(f"Warning: {warning}" for warning in self.warnings),
             ]

@@ -26,6 +26,7 @@ def demo(
         f"points of the best, with the strategy {name!r} and plates of {PLATE}.\n"
     )
     with progress_bar() as update:
+        update("starting (the first run ever compiles the sampler)", 0, None)
         result = demonstrate(name, seed, lambda now: update(f"{now.samples:,} wells", now.samples, None))
     best = records(result.best)
     if format == "json":

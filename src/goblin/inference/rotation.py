@@ -9,7 +9,6 @@ import numpy as np
 from goblin.problem.arrays import Floats
 from goblin.problem.covariance import Ridge
 
-
 MAX_ENTRIES = 2_000_000  # weakly penalised directions × parameters; beyond it designs become too slow
 
 

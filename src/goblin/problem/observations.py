@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from goblin.problem.arrays import Floats, Ints
+from goblin.problem.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,12 @@ class Results:
         cls, cells: Ints, values: Floats, plates: Ints | None = None, past: bool = False
     ) -> "Results":
         return cls(cells, np.ones(len(cells)), values, np.zeros(len(cells)), plates, past)
+
+    def select(self, rows: Bools) -> "Results":
+        plates = None if self.plates is None else self.plates[rows]
+        return Results(
+            self.cells[rows], self.counts[rows], self.means[rows], self.squares[rows], plates, self.past
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 
 from goblin.inference.estimates import Estimates as Estimates
-from goblin.problem.arrays import Bools, Ints
+from goblin.problem.arrays import Bools, Floats, Ints
 from goblin.problem.observations import Request, Results
 from goblin.problem.problem import Problem
 
@@ -31,6 +31,16 @@ class Verdict:
     @property
     def done(self) -> bool:
         return bool(np.all(self.settled))
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """For each task, the chance that its answer is right and the pairs likeliest to be best; and a rough
+    range for the wells that all tasks still need."""
+
+    probability: Floats
+    contenders: tuple[Ints, ...]
+    wells_needed: tuple[int, int]
 
 
 class Run(Protocol):
@@ -58,6 +68,13 @@ class Estimating(Protocol):
     """A run with estimates of its own. The others are described by least squares on all results."""
 
     def estimates(self) -> Estimates: ...
+
+
+@runtime_checkable
+class Forecasting(Protocol):
+    """A run with a posterior, which can say how near it is to a stop; None while it knows nothing."""
+
+    def outlook(self) -> Outlook | None: ...
 
 
 @runtime_checkable

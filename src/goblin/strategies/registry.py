@@ -5,13 +5,15 @@ from dataclasses import fields, is_dataclass
 from goblin.problem.errors import GoblinError
 from goblin.strategies.douexpdes import DouExpDes
 from goblin.strategies.goblin import Goblin
+from goblin.strategies.posterior import Posterior
 from goblin.strategies.protocol import Strategy
 from goblin.strategies.rage import Rage
 from goblin.strategies.uniform import Uniform
 
-DEFAULT = "goblin"
+DEFAULT = "posterior"
 
 _NAMED: dict[str, Strategy] = {
+    "posterior": Posterior(),
     "goblin": Goblin(),
     "goblin-paper": Goblin(constants="paper"),
     "rage": Rage(),
