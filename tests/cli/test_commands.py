@@ -7,21 +7,12 @@ import pandas as pd
 import pytest
 
 import goblin
-from goblin.cli import main
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def _files(run):
     Path("screen.csv").write_text("drug,dose,kill\n[/b]x,low,9\n[/b]x,high,1\ny,low,2\ny,high,3\n")
     Path("items.csv").write_text("id,size\n=a,1\nb,2\nc,3\n")
-
-    def run(line):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_demo_reaches_a_right_verdict(run):

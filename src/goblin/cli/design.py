@@ -31,7 +31,7 @@ def design(
     from goblin.cli.output import note, records, say, say_json
     from goblin.tables.items import read_items
     from goblin.tables.layout import Layout
-    from goblin.tables.writing import require_writable, to_csv, write_csv
+    from goblin.tables.writing import require_writable, to_csv, write_table
 
     if output is not None:
         require_writable(output, force)
@@ -39,7 +39,7 @@ def design(
     sides = read_items(left, "left", layout), None if right is None else read_items(right, "right", layout)
     plan = one_shot(*sides, wells, criterion, model or "flexible", seed)
     if output is not None:
-        write_csv(plan.wells.assign(value=""), output, force)
+        write_table(plan.wells.assign(value=""), output, force)
     if format == "json":
         say_json(records(plan.wells))
     elif output is None:

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 Format = Literal["text", "json"]
 Model = Literal["flexible", "exact"]
 
+File = Annotated[Path, Argument(help="The campaign's file.")]
 FormatOption = Annotated[Format, Option("--format", help="How to print the results.")]
-Output = Annotated[Path | None, Option("--output", "-o", help="Write every row to this CSV file.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="Write every row to this CSV or xlsx file.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 
@@ -21,11 +22,16 @@ Seeds = Annotated[int, Option(min=1, help="Runs of each strategy.")]
 Budget = Annotated[int | None, Option(min=1, help="The most samples of one run.")]
 Confidence = Annotated[float, Option(help="The chance of a right answer asked of each task.")]
 ModelOption = Annotated[Model | None, Option(help="exact: features as given; flexible: with a constant.")]
+Minimize = Annotated[bool, Option("--minimize", help="The smallest value is the best.")]
 LearnNoise = Annotated[bool, Option("--learn-noise", help="Hide the noise SD from the strategies.")]
 Jobs = Annotated[int, Option(help="Processes to use; -1 is one for each core.")]
 
 LeftColumn = Annotated[str | None, Option(help="Your heading for the left ids.")]
 RightColumn = Annotated[str | None, Option(help="Your heading for the right ids.")]
+TaskColumn = Annotated[str | None, Option(help="Your heading for the tasks.")]
+ValueColumn = Annotated[str | None, Option(help="Your heading for the values.")]
+Wide = Annotated[bool, Option("--wide", help="Items run down the first column and across the top.")]
+Sheet = Annotated[str | None, Option(help="The workbook's sheet that holds the values.")]
 Ignore = Annotated[list[str] | None, Option("--ignore-column", help="A column to leave out; repeatable.")]
 Decimal = Annotated[
     str | None, Option(help="The decimal mark, '.' or ',', where the numbers do not show it.")

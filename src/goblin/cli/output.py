@@ -13,6 +13,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from goblin.cli.options import Format
+
 
 def _printable(text: str) -> str:
     """Control characters in an id would drive the terminal."""
@@ -35,14 +37,24 @@ def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    print(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 
-def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """The first column is aligned left and the others right. No entry is ever cut short."""
+def say_done(message: str, format: Format) -> None:
+    """What a command changed."""
+    if format == "json":
+        say_json({"message": message})
+    else:
+        say(message)
+
+
+def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]], labels: int = 1) -> None:
+    """The first `labels` columns are aligned left and the others right. No entry is ever cut short."""
     table = Table(box=None, pad_edge=False)
     for at, heading in enumerate(headings):
-        table.add_column(Text(_printable(heading)), justify="right" if at else "left", overflow="fold")
+        table.add_column(
+            Text(_printable(heading)), justify="left" if at < labels else "right", overflow="fold"
+        )
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)

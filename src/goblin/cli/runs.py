@@ -11,7 +11,7 @@ from goblin.cli.options import Format
 from goblin.cli.output import note, progress_bar, records, say, say_json, say_table
 from goblin.simulation.study import Progress
 from goblin.simulation.summary import summarise
-from goblin.tables.writing import require_writable, write_csv
+from goblin.tables.writing import require_writable, write_table
 
 MAX_WARNINGS = 8
 
@@ -38,7 +38,7 @@ def show_study(
             _say_answers(summary)
     _warn(runs)
     if output is not None:
-        write_csv(runs.assign(warnings=runs["warnings"].map(" ".join)), output, force)
+        write_table(runs.assign(warnings=runs["warnings"].map(" ".join)), output, force)
 
 
 def _count(number: float) -> str:

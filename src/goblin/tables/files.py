@@ -10,6 +10,7 @@ from clevercsv import Detector
 from python_calamine import CalamineError, CalamineWorkbook
 
 from goblin.problem.errors import GoblinError, LimitError
+from goblin.tables.percentages import show_percentages
 
 MAX_BYTES = 50_000_000
 MAX_ENTRIES = 5_000_000  # rows × columns
@@ -67,12 +68,15 @@ def _workbook_rows(path: Path, data: bytes, name: str | None) -> list[list[Any]]
         if len(filled) > 1:
             raise GoblinError(
                 f"{path} has several sheets, {[sheet.name for sheet in filled]}; save the table alone, "
-                "or pick the sheet of outcomes with --sheet"
+                "or pick the sheet of values with --sheet"
             )
         if not filled:
             return []
         last_row, last_column = filled[0].end or (0, 0)
         _check_size(path, last_row + 1, last_column + 1)
-        return filled[0].to_python(skip_empty_area=False)
+        rows: list[list[Any]] = filled[0].to_python(skip_empty_area=False)
     except CalamineError as error:
         raise GoblinError(f"{path} is not a workbook that can be read: {error}") from None
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        show_percentages(rows, path, data, filled[0].name)
+    return rows

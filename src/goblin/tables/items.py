@@ -17,7 +17,10 @@ REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks"}
 
 
 def read_items(source: Source | ItemsLike, role: str, layout: Layout) -> pd.DataFrame:
-    """Descriptors indexed by id. Besides a file, this takes whatever `Campaign` takes for a side."""
+    """Descriptors indexed by id. Besides a file, this takes whatever `Campaign` takes for a side.
+
+    The index is named after the file's heading for the ids, if that says what the items are.
+    """
     if not isinstance(source, str | os.PathLike):
         if isinstance(source, pd.DataFrame) and "id" in source:
             source = source.set_index("id")
@@ -52,7 +55,9 @@ def read_items(source: Source | ItemsLike, role: str, layout: Layout) -> pd.Data
         else:
             features.append(pd.Categorical([fold(cell) for cell in cells]))
     refuse_if_any(f"{sheet.name} cannot be read as {role} items", complaints)
-    table = pd.DataFrame(dict(enumerate(features)), index=pd.Index(ids))
+    title = str(sheet.headings[key])
+    index = pd.Index(ids, name=None if fold(title) in ("", "id", "name", "unnamed: 0") else title)
+    table = pd.DataFrame(dict(enumerate(features)), index=index)
     return table.set_axis([sheet.headings[at] for at in used], axis=1)
 
 

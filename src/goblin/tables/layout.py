@@ -1,6 +1,7 @@
 """What a user can say about a table that does not explain itself."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from goblin.problem.errors import GoblinError
 
@@ -13,6 +14,7 @@ class Layout:
 
     `ignore` lists columns to leave out, `wide` says that items run down and across, `sheet` picks the
     outcomes' sheet of a workbook, and `decimal` is the decimal mark where the numbers do not show it.
+    `remembered` holds a campaign's own names, which a role may have besides its usual one.
     """
 
     left: str | None = None
@@ -23,6 +25,7 @@ class Layout:
     wide: bool = False
     sheet: str | None = None
     decimal: str | None = None
+    remembered: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -31,4 +34,6 @@ class Layout:
     def names(self, role: str) -> tuple[str, ...]:
         """The headings that a role's column may have."""
         own: str | None = getattr(self, role)
-        return USUAL_NAMES[role] if own is None else (own,)
+        if own is not None:
+            return (own,)
+        return tuple(dict.fromkeys((*USUAL_NAMES[role], self.remembered.get(role, role))))

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 from goblin.problem.errors import GoblinError
 from goblin.tables.sheet import Sheet
@@ -40,6 +40,22 @@ def to_number(cell: Any, mark: str) -> float | None:
 
 def is_number(cell: Any) -> bool:
     return any(to_number(cell, mark) is not None for mark in ".,")
+
+
+def read_typed(text: str, mark: str | None) -> float | Literal["failed"] | None:
+    """One value from the command line: a number, "failed", or None for "pending"."""
+    word = text.strip().casefold()
+    if word in ("failed", "pending", ""):
+        return "failed" if word == "failed" else None
+    marks = mark or (".," if "," in text else ".")
+    readings = sorted({number for one in marks if (number := to_number(text, one)) is not None})
+    if not readings:
+        raise GoblinError(f"the value {text!r} is not a number, 'failed' or 'pending'")
+    if len(readings) > 1:
+        raise GoblinError(
+            f"{text!r} may be {readings[0]:g} or {readings[1]:g}; name the decimal mark with --decimal"
+        )
+    return readings[0]
 
 
 def decimal_mark(sheet: Sheet, columns: Sequence[int], given: str | None) -> str:

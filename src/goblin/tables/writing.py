@@ -1,14 +1,17 @@
-"""CSV that is safe to open in a spreadsheet, and that replaces nothing unasked."""
+"""Tables that are safe to open in a spreadsheet, and that replace nothing unasked."""
 
+import io
+import os
 import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from goblin.problem.errors import GoblinError
+from goblin.problem.errors import GoblinError, LimitError
 
 _FORMULA = re.compile(r"'*\s*[=+@-]")  # apostrophes count too, so that guarding can always be undone
+MAX_SHEET_ROWS = 1_048_575  # Excel's limit, less the headings
 
 
 def guard(cell: Any) -> Any:
@@ -24,22 +27,63 @@ def to_csv(table: pd.DataFrame) -> str:
     return table.map(guard).rename(columns=guard).to_csv(index=False, lineterminator="\n")
 
 
+def to_workbook(table: pd.DataFrame) -> bytes:
+    """Text goes into cells typed as text, where 007 keeps its zeros and =A1 is no formula."""
+    from xlsxwriter import Workbook
+
+    if len(table) > MAX_SHEET_ROWS:
+        raise LimitError(f"a workbook holds at most {MAX_SHEET_ROWS:,} rows; write CSV instead")
+    data = io.BytesIO()
+    with Workbook(data, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
+        for at, (heading, column) in enumerate(table.items()):
+            sheet.write_string(0, at, str(heading), bold)
+            for row, cell in enumerate(column.tolist(), 1):
+                if isinstance(cell, str) and cell:  # reading takes a guard off, so one that looks so needs it
+                    sheet.write_string(row, at, cell if unguard(cell) == cell else guard(cell), text)
+                elif not pd.isna(cell):
+                    sheet.write(row, at, cell)
+        sheet.freeze_panes(1, 0)
+        sheet.autofit()
+    return data.getvalue()
+
+
 def require_writable(path: Path, overwrite: bool) -> None:
-    """Refuse now what `write_csv` would refuse after a long computation."""
-    if path.suffix.lower() not in (".csv", ".txt", ""):
-        raise GoblinError(f"the output is CSV, so {path} should end in .csv")
-    if not path.parent.is_dir():
-        raise GoblinError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.exists() and not overwrite:
-        raise GoblinError(f"{path} exists already; choose another name, or pass --force to replace it")
+    """Refuse now what `write_table` would refuse after a long computation."""
+    if path.suffix.lower() not in (".csv", ".txt", ".xlsx", ""):
+        raise GoblinError(f"the output is a table, so {path} should end in .csv or .xlsx")
+    try:
+        if not path.parent.is_dir():
+            raise GoblinError(f"cannot write {path}: there is no folder {path.parent}")
+        if path.is_dir():
+            raise GoblinError(f"cannot write {path}: it is a folder")
+        if path.exists() and not overwrite:
+            raise GoblinError(f"{path} exists already; choose another name, or pass --force to replace it")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise GoblinError(f"cannot write {path}: permission denied")
+    except OSError as error:
+        raise GoblinError(f"cannot write {path}: {error.strerror}") from None
 
 
 def write_csv(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
     text = to_csv(table)
     encoding = "utf-8" if text.isascii() else "utf-8-sig"  # without the mark, Excel misreads α and é
+    _write(text.encode(encoding), path, overwrite)
+
+
+def write_table(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
+    """A workbook if the name ends in .xlsx, and otherwise CSV."""
+    if path.suffix.lower() == ".xlsx":
+        _write(to_workbook(table), path, overwrite)
+    else:
+        write_csv(table, path, overwrite)
+
+
+def _write(data: bytes, path: Path, overwrite: bool) -> None:
+    require_writable(path, overwrite)
     try:
-        require_writable(path, overwrite)
-        with path.open("w" if overwrite else "x", encoding=encoding, newline="") as file:
-            file.write(text)
+        with path.open("wb" if overwrite else "xb") as file:
+            file.write(data)
     except OSError as error:
         raise GoblinError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,26 @@
+"""goblin status"""
+
+from goblin.cli import options
+
+
+def status(file: options.File, format: options.FormatOption = "text") -> None:
+    """Say whether to stop or go on, who leads, and how sure that is."""
+    from dataclasses import asdict, replace
+
+    from goblin.campaign.campaign import Campaign
+    from goblin.cli.output import note, say, say_json
+    from goblin.cli.wording import command
+
+    now = Campaign.open(file).status()
+    if format == "json":
+        say_json(asdict(now))
+        return
+    say(str(replace(now, warnings=())))
+    for warning in now.warnings:
+        note(f"Warning: {warning}")
+    if now.done:
+        note(f"Next: {command('report', file)} -o report.html")
+    elif now.pending:
+        note(f"Next: {command('tell', file)} PLATE")
+    else:
+        note(f"Next: {command('ask', file)} -n WELLS -o PLATE")
