@@ -10,6 +10,8 @@ from scipy.stats import gmean
 import goblin
 from goblin import Sphere
 
+MANY = Sphere(16, 2, tasks=40, latent=4)
+
 
 def to_the_stop(options, instance, seeds=None, cap=None, strategy="posterior", **settings):
     """Runs capped at twice the grid: 40 of them, or 20 on a grid of over 1,000 cells."""
@@ -123,14 +125,17 @@ def hard(options):
 
 def tasks(options):
     """many tasks at once"""
-    many = Sphere(16, 2, tasks=40, latent=4)
     for name, instance in [
         ("12 Buchwald-Hartwig tasks", screen(options, "buchwald-hartwig", all_tasks=True)),
-        ("40 tasks of Sphere(16, 2), k = 4", many),
+        ("40 tasks of Sphere(16, 2), k = 4", MANY),
     ]:
         runs = to_the_stop(options, instance, seeds=5)
         yield {"problem": name, "wells a task": (runs["samples"] / runs["tasks"]).mean(), **outcome(runs)}
-    runs = pd.concat([to_the_stop(options, Alone(many, task), seeds=5) for task in range(0, 40, 5)])
+
+
+def alone(options):
+    """separate runs on the 40 tasks"""
+    runs = pd.concat([to_the_stop(options, Alone(MANY, task), seeds=5) for task in range(0, 40, 5)])
     yield {
         "problem": "every fifth of those 40, each alone",
         "wells a task": runs["samples"].mean(),
@@ -139,4 +144,4 @@ def tasks(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, screens, features, learned_noise, regret, coverage, sphere, hard, tasks)
+    main(__doc__, screens, features, learned_noise, regret, coverage, sphere, hard, tasks, alone)

@@ -39,6 +39,8 @@ def build_model(problem: Problem) -> Model:
     rank = min(narrowest, EXACT_RANK if exact else RANK)
     if tasks == 1:
         layout.add_own([0], rank, shrunk=0.0)
+        if not exact and min(f.shape[1] for f in features[1:]) > rank:
+            layout.add_full_rank()
     else:
         layout.add_shared(min(narrowest, SHARED_RANK), with_pairs=not exact and n1 * n2 <= MAX_SHARED_PAIRS)
         layout.add_own(list(range(tasks)), rank if exact else min(rank, PRIVATE_RANK), shrunk=1.0)
@@ -113,6 +115,11 @@ class _Layout:
         for k in range(rank):
             prior = (-0.5 - 0.5 * k - shrunk / 2, 0.7 + 0.15 * min(k, 2) + shrunk / 3, 0.5)
             self.terms.append((0, role(LEFT, *prior), role(RIGHT, *prior)))
+
+    def add_full_rank(self) -> None:
+        """More factors, of one learned size, for an interaction that the features carry at a high rank."""
+        group = self._group(-1.8, 0.8, 0.2)
+        self.terms += [(0, self._role(LEFT, [0], group), self._role(RIGHT, [0], group)) for _ in range(RANK)]
 
     def add_shared(self, rank: int, with_pairs: bool) -> None:
         """Factors that all tasks use, each task mixing them through its own core matrix."""
