@@ -32,6 +32,9 @@ class Recorder:
     def observe(self, results):
         self.seen.append(results)
 
+    def state(self):
+        return {}
+
     def verdict(self):
         return Verdict(np.array([1]), np.array([False]), "heuristic")
 

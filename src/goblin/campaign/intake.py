@@ -1,41 +1,77 @@
 """From a user's table of results to a record for the log, or to every reason why not."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from goblin.campaign.log import Log, Outcome, Told
+from goblin.campaign.log import Log
+from goblin.campaign.records import Outcome, Place, Told
+from goblin.campaign.repeats import not_told_before
+from goblin.campaign.setup import ROLES, cells_of
 from goblin.problem.errors import GoblinError
 from goblin.problem.problem import Problem
-from goblin.tables.complaints import refuse_if_any
 from goblin.tables.numbers import MAX_VALUE
 
 
-def read_results(table: pd.DataFrame, problem: Problem, log: Log) -> Told:
-    """What the table adds to the log. Rows are counted from 1."""
+@dataclass(frozen=True)
+class Receipt:
+    """What became of a table's rows: new results, failed wells, blanks, and rows told before."""
+
+    results: int = 0
+    failed: int = 0
+    blank: int = 0
+    repeated: int = 0
+
+    def __str__(self) -> str:
+        notes = {
+            "marked failed": self.failed,
+            "left blank": self.blank,
+            "told before and not counted again": self.repeated,
+        }
+        rest = "".join(f"; {count:,} {note}" for note, count in notes.items() if count)
+        return f"Stored {self.results:,} new result{'' if self.results == 1 else 's'}{rest}."
+
+
+def read_results(
+    table: pd.DataFrame, problem: Problem, log: Log, source: str | None, again: bool
+) -> tuple[Told, Receipt, list[str]]:
+    """What the table adds to the log, and what is wrong with it.
+
+    A table from a `source` file numbers its rows by its index; any other counts them from 1.
+    """
     _check_columns(table, problem)
     trials: dict[int, Outcome] = {}
-    past: list[tuple[int, float]] = []
-    complaints = []
-    for row, (label, value, ids) in enumerate(_rows(table, problem), 1):
+    past: list[tuple[Place, float]] = []
+    complaints, blank, repeated = [], 0, 0
+    numbers = table.index if source else range(1, len(table) + 1)
+    for row, (label, value, ids) in zip(numbers, _rows(table, problem), strict=True):
         try:
-            outcome = _outcome(value, problem)
+            outcome = read_outcome(value, problem)
+            blank += outcome is None
             if _is_blank(label):
                 if isinstance(outcome, float):
-                    past.append((_cell(ids, problem), outcome))
+                    past.append((_place(ids, problem), outcome))
                 continue
-            trial = _trial(label, ids, problem, log)
+            trial = read_trial(label, log)
+            _check_ids(trial, ids, problem, log)
             earlier = log.outcomes.get(trial, trials.get(trial))
             if outcome is not None and earlier is None:
                 trials[trial] = outcome
             elif outcome is not None and not _same(outcome, earlier):
-                raise GoblinError(f"trial {trial} already has the value {earlier!r}, not {value!r}")
+                raise GoblinError(
+                    f"trial {trial} already has the value {earlier!r}, not {value!r}; use amend to correct it"
+                )
+            else:
+                repeated += outcome is not None
         except GoblinError as error:
             complaints.append(f"row {row}: {error}")
-    refuse_if_any("no result was stored, because of these rows", complaints)
-    return Told(tuple(sorted(trials.items())), tuple(past))
+    new = past if again or complaints else not_told_before(past, log, source)
+    failed = sum(outcome == "failed" for outcome in trials.values())
+    receipt = Receipt(len(trials) - failed + len(new), failed, blank, repeated + len(past) - len(new))
+    return Told(sorted(trials.items()), new, source), receipt, complaints
 
 
 Ids = list[tuple[Any, int]]  # for each of the problem's axes, the id as given and its position or -1
@@ -81,7 +117,7 @@ def _same(first: Outcome, second: Outcome | None) -> bool:
     return first == second
 
 
-def _outcome(value: Any, problem: Problem) -> Outcome | None:
+def read_outcome(value: Any, problem: Problem) -> Outcome | None:
     if _is_blank(value):
         return None
     if isinstance(value, str) and value.strip().casefold() == "failed":
@@ -96,25 +132,27 @@ def _outcome(value: Any, problem: Problem) -> Outcome | None:
     return number
 
 
-def _cell(ids: Ids, problem: Problem) -> int:
-    cell, unknown = 0, []
-    for items, (name, place) in zip(problem.axes, ids, strict=True):
-        if place < 0:
+def _place(ids: Ids, problem: Problem) -> Place:
+    found, unknown = dict.fromkeys(ROLES, 0), []
+    for items, (name, position) in zip(problem.axes, ids, strict=True):
+        if position < 0:
             unknown.append(f"no trial and no {items.role} id" if _is_blank(name) else items.unknown(name))
-        cell = cell * len(items) + place
+        found[items.role] = position
     if unknown:
         raise GoblinError("; ".join(unknown))
-    return cell
+    return found["task"], found["left"], found["right"]
 
 
-def _trial(label: Any, ids: Ids, problem: Problem, log: Log) -> int:
+def read_trial(label: Any, log: Log) -> int:
     number = _number(label)
     if not number.is_integer() or int(number) not in log.wells:
         raise GoblinError(f"trial {label!r} was never asked; a past result needs a blank trial")
-    trial = int(number)
-    rest = cell = log.wells[trial].cell
-    for items, (name, place) in zip(problem.axes[::-1], ids[::-1], strict=True):
-        rest, expected = divmod(rest, len(items))
-        if place != expected and not _is_blank(name):
-            raise GoblinError(f"trial {trial} has {problem.describe(cell)}, not {items.role} {name!r}")
-    return trial
+    return int(number)
+
+
+def _check_ids(trial: int, ids: Ids, problem: Problem, log: Log) -> None:
+    place = log.wells[trial].place
+    for items, (name, position) in zip(problem.axes, ids, strict=True):
+        if position != place[ROLES.index(items.role)] and not _is_blank(name):
+            asked = problem.describe(int(cells_of(problem, [place])[0]))
+            raise GoblinError(f"trial {trial} has {asked}, not {items.role} {name!r}")

@@ -1,62 +1,75 @@
-"""What has happened in a campaign, as plain records that are only ever added to."""
+"""A campaign's records, and which wells and results follow from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from itertools import takewhile
 
-import numpy as np
-
-from goblin.problem.observations import Request
-
-Outcome = float | Literal["failed"]
-
-
-@dataclass(frozen=True)
-class Asked:
-    """One plate: the cell of each well, in the order of their trial numbers."""
-
-    cells: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Told:
-    """One import, in the user's units: (trial, outcome) for asked wells and (cell, value) for past ones."""
-
-    trials: tuple[tuple[int, Outcome], ...]
-    past: tuple[tuple[int, float], ...]
+from goblin.campaign.records import Amended, Asked, Outcome, Place, Record, Told, Undone
 
 
 @dataclass(frozen=True, slots=True)
 class Well:
-    cell: int
+    place: Place
     plate: int
+    position: int  # on the plate, from 0
 
 
 class Log:
-    """The records, and what follows from them. Trials and plates are numbered from 1."""
+    """Trials and plates are numbered from 1, and entries from 0."""
 
     def __init__(self) -> None:
-        self.records: list[Asked | Told] = []
+        self.records: list[Record] = []
+        self.times: list[str] = []
+        self.plates: list[Asked] = []
         self.wells: dict[int, Well] = {}
-        self.outcomes: dict[int, Outcome] = {}
-        self.plates = 0
+        self.pending: dict[int, Well] = {}
+        self.outcomes: dict[int, Outcome] = {}  # in the order of their entries
+        self.origins: dict[int, int] = {}  # the entry that gave each trial its outcome
+        self.imports: dict[int, Told] = {}  # by entry, without those withdrawn
         self.samples = 0
-        self._pending: dict[int, int] = {}
+        self.samples_before: list[int] = []  # each plate
 
-    def append(self, record: Asked | Told) -> None:
+    def append(self, record: Record, time: str) -> None:
+        entry = len(self.records)
         self.records.append(record)
+        self.times.append(time)
         if isinstance(record, Asked):
-            self.plates += 1
-            for trial, cell in enumerate(record.cells, len(self.wells) + 1):
-                self.wells[trial] = Well(cell, self.plates)
-                self._pending[trial] = cell
-            return
-        self.samples += len(record.past)
-        for trial, outcome in record.trials:
-            self.outcomes[trial] = outcome
-            self.samples += outcome != "failed"
-            del self._pending[trial]
+            self.plates.append(record)
+            self.samples_before.append(self.samples)
+            for position, (task, left, right) in enumerate(record.places):
+                trial = len(self.wells) + 1
+                self.wells[trial] = self.pending[trial] = Well(
+                    (task, left, right), len(self.plates), position
+                )
+        elif isinstance(record, Told):
+            self.imports[entry] = record
+            self.samples += len(record.past)
+            for trial, outcome in record.trials:
+                self._set(trial, outcome, entry)
+        elif isinstance(record, Amended):
+            self._set(record.trial, record.outcome, entry)
+        elif isinstance(record, Undone):
+            told = self.imports.pop(record.entry)
+            self.samples -= len(told.past)
+            for trial, _ in told.trials:
+                if self.origins.get(trial) == record.entry:  # a later correction stands
+                    self._set(trial, None, entry)
 
-    @property
-    def pending(self) -> Request:
-        """The wells that were asked and have no outcome yet."""
-        return Request.from_wells(np.fromiter(self._pending.values(), dtype=np.int64))
+    def results(self, since: int = 0) -> Iterator[tuple[int | None, Place, float]]:
+        """The trial (None for a past result), place and value of each standing result, from an entry on."""
+        for entry, told in self.imports.items():
+            for (task, left, right), value in told.past if entry >= since else ():
+                yield None, (task, left, right), value
+        for trial in takewhile(lambda trial: self.origins[trial] >= since, reversed(self.outcomes)):
+            if (outcome := self.outcomes[trial]) != "failed":
+                yield trial, self.wells[trial].place, outcome
+
+    def _set(self, trial: int, outcome: Outcome | None, entry: int) -> None:
+        self.samples -= self.outcomes.pop(trial, "failed") != "failed"
+        if outcome is None:
+            self.pending[trial] = self.wells[trial]
+            self.origins.pop(trial, None)
+        else:
+            self.pending.pop(trial, None)
+            self.outcomes[trial], self.origins[trial] = outcome, entry
+            self.samples += outcome != "failed"

@@ -1,30 +1,73 @@
 """From a strategy's counts to numbered wells. Strategies know nothing of wells."""
 
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from goblin.problem.arrays import Ints
+from goblin.problem.arrays import Bools, Ints
 from goblin.problem.errors import GoblinError, LimitError
 from goblin.problem.observations import Request
 from goblin.problem.problem import Problem
-from goblin.strategies.protocol import Run
+from goblin.strategies.protocol import Constrainable, Run
 
 MAX_WELLS = 1_000_000  # rows of one plate
+FORMATS = {24: 6, 96: 12, 384: 24, 1536: 48}  # wells, and columns
 
 
-def next_request(run: Run, problem: Problem, size: int | None, pending: Request, samples: int) -> Request:
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """For one plate: the cells `allowed`, and the most distinct left and right items."""
+
+    allowed: Bools
+    most: tuple[int | None, int | None]
+    rng: np.random.Generator
+
+    def plan(self, run: Run, problem: Problem, limit: int | None, pending: Request) -> Request:
+        """Each cap keeps the items that the plate would use most, and the plate is planned again."""
+        allowed = self.allowed.reshape(problem.shape).copy()
+        request = self._within(run, limit, pending, allowed)
+        for axis, most in enumerate(self.most, 1):
+            use = np.bincount(
+                np.unravel_index(request.cells, problem.shape)[axis], request.counts, problem.shape[axis]
+            )
+            if most is not None and use.any():
+                np.moveaxis(allowed, axis, 0)[np.argsort(-use, kind="stable")[most:]] = False
+                request = self._within(run, limit, pending, allowed)
+        return request
+
+    def _within(self, run: Run, limit: int | None, pending: Request, allowed: Bools) -> Request:
+        if isinstance(run, Constrainable):
+            return run.plan_within(limit, pending, allowed.reshape(len(allowed), -1))
+        whole = run.plan(None, pending)
+        kept = allowed.ravel()[whole.cells]
+        return Request(whole.cells[kept], whole.counts[kept], whole.each_well).portion(limit, self.rng)
+
+
+def next_request(
+    run: Run,
+    problem: Problem,
+    size: int | None,
+    pending: Request,
+    samples: int,
+    constraints: Constraints | None = None,
+) -> Request:
     """Up to `size` wells (None: the run's own batch) within what is left of the budget."""
+    plan = run.plan if constraints is None else partial(constraints.plan, run, problem)
     budget = problem.question.budget
     room = None if budget is None else int(budget) - samples - pending.total
     if (room is not None and room <= 0) or run.verdict().done:
         return Request()
     limit = size if size is None or room is None else min(size, room)
-    request = run.plan(limit, pending)
+    request = plan(limit, pending)
     if limit is None and room is not None and request.total > room:
         limit = room
-        request = run.plan(limit, pending)
+        request = plan(limit, pending)
     _check(request, problem, limit)
     if request.total == 0 and pending.total == 0 and not run.verdict().done:
+        if constraints is not None:
+            raise GoblinError("every well that the strategy needs next is left out of this plate")
         raise GoblinError("the strategy has no answer, waits for nothing and asks for nothing")
     return request
 
@@ -57,3 +100,17 @@ def plate_table(problem: Problem, wells: Ints, first_trial: int) -> pd.DataFrame
     table = problem.labels(wells)
     table.insert(0, "trial", np.arange(first_trial, first_trial + len(wells)))
     return table
+
+
+def choose_format(wells: int, given: int | None) -> int:
+    """The format given, or the smallest that holds the wells."""
+    if given is not None and given not in FORMATS:
+        raise GoblinError(f"a plate's format is one of {', '.join(map(str, FORMATS))}, not {given!r}")
+    return given or min((size for size in FORMATS if size >= wells), default=max(FORMATS))
+
+
+def well_name(position: int, plate_format: int) -> str:
+    """A1, A2, ... along the rows. Wells beyond the format go on to further trays: 2:A1."""
+    tray, position = divmod(position, plate_format)
+    row, column = divmod(position, FORMATS[plate_format])
+    return f"{f'{tray + 1}:' if tray else ''}{'A' * (row // 26)}{chr(ord('A') + row % 26)}{column + 1}"

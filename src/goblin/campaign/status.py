@@ -1,9 +1,10 @@
 """Where a search stands, as attributes and as sentences."""
 
+import json
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -76,6 +77,17 @@ class Status:
     standings: tuple[Standing, ...] = ()
     unmeasured: int | None = None
     wells_needed: tuple[int, int] | None = None
+    aim: str = ""  # what "right" means, in the user's words and units
+
+    @classmethod
+    def from_json(cls, text: str) -> "Status":
+        def frozen(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: frozen(entry) for key, entry in value.items()}
+            return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+        values = frozen(json.loads(text))
+        return cls(**values | {"standings": tuple(Standing(**entry) for entry in values["standings"])})
 
     @classmethod
     def of(cls, verdict: Verdict, problem: Problem, samples: int, pending: int) -> "Status":
@@ -96,6 +108,7 @@ class Status:
                 _ADVICE[self.reason],
                 f"{count}, and {self.pending:,} pending." if self.pending else f"{count}.",
                 *map(str, self.standings),
+                *([self.aim] if self.aim and self.standings else []),
                 *(
                     ["Very roughly {:,} to {:,} more wells are needed to be sure.".format(*self.wells_needed)]
                     if self.wells_needed and self.reason != "confident"

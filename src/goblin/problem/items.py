@@ -39,8 +39,8 @@ class Items:
         return f"unknown {self.role} id {name!r}{hint}"
 
 
-def as_items(role: str, given: ItemsLike) -> Items:
-    """Read a list of ids, a 2-D array of features, or a DataFrame of features indexed by id."""
+def as_table(role: str, given: ItemsLike) -> pd.DataFrame:
+    """A list of ids, a 2-D array of features, or a DataFrame of features indexed by id, as the last."""
     if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
         raise GoblinError(f"{role} must be a list of ids, a 2-D array or a DataFrame, not {given!r}")
     if not isinstance(given, pd.DataFrame):
@@ -51,6 +51,11 @@ def as_items(role: str, given: ItemsLike) -> Items:
             given = pd.DataFrame(rows)
         else:
             given = pd.DataFrame(index=pd.Index(rows, tupleize_cols=False))
+    return given
+
+
+def as_items(role: str, given: ItemsLike) -> Items:
+    given = as_table(role, given)
     ids = pd.Index(given.index.tolist(), tupleize_cols=False)
     if len(ids) == 0:
         raise GoblinError(f"there are no {role} ids")

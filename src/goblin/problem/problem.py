@@ -52,9 +52,20 @@ class Problem:
         everything = np.broadcast_to(True, (count, n1 * n2))
         whole = cls(*items, everything, everything, question)
         masks = whole._mask("measurable", measurable), whole._mask("candidates", candidates)
-        problem = cls(*items, *masks, question)
-        problem.check_span()
-        return problem
+        return cls(*items, *masks, question).checked()
+
+    def checked(self) -> "Problem":
+        """This problem, if every task has candidates, and measurements that reveal them."""
+        for name, mask in (("measurable", self.measurable), ("candidates", self.candidates)):
+            if not mask.any(axis=1).all():
+                task = (
+                    ""
+                    if self.tasks is None
+                    else f" for task {self.tasks.ids.tolist()[mask.any(axis=1).argmin()]!r}"
+                )
+                raise GoblinError(f"{name} lists nothing{task}")
+        self._check_span()
+        return self
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -128,23 +139,25 @@ class Problem:
         basis = whiten(np.column_stack([np.ones(len(items)), standardise(items.features)]))
         return len(items) if basis.shape[1] == len(items) else basis / np.linalg.norm(basis, axis=1).max()
 
-    def _mask(self, name: str, table: pd.DataFrame | None) -> Bools:
-        if table is None:
-            return self.measurable
+    def locate_pairs(self, name: str, table: pd.DataFrame) -> tuple[Ints, bool]:
+        """The cells that a mask lists (of the first task, if it names none), and whether it names tasks."""
         if not isinstance(table, pd.DataFrame):
             raise GoblinError(f"{name} must be a DataFrame of ids, not a {type(table).__name__}")
         by_task = self.tasks is not None and "task" in table
         cells, complaints = self.locate(table, [i for i in self.axes if by_task or i is not self.tasks])
         if complaints:
             raise GoblinError(f"in {name}, " + "; ".join(complaints))
+        return cells, by_task
+
+    def _mask(self, name: str, table: pd.DataFrame | None) -> Bools:
+        if table is None:
+            return self.measurable
+        cells, by_task = self.locate_pairs(name, table)
         mask = np.zeros((self.shape[0] if by_task else 1, self.measurable.shape[1]), dtype=bool)
         mask.flat[cells] = True
-        if not mask.any(axis=1).all():
-            where = f" for task {self.axes[0].ids.tolist()[mask.any(axis=1).argmin()]!r}" if by_task else ""
-            raise GoblinError(f"{name} lists nothing{where}")
         return np.broadcast_to(mask, self.measurable.shape)
 
-    def check_span(self) -> None:
+    def _check_span(self) -> None:
         """Refuse a candidate whose mean no measurement reveals."""
         for task, (measurable, candidates) in enumerate(zip(self.measurable, self.candidates, strict=True)):
             if not (candidates & ~measurable).any():

@@ -28,6 +28,7 @@ class Question:
     transform: Literal["log"] | None = None
     bounds: tuple[float, float] | None = None
     budget: int | None = None
+    repeats: bool = True  # whether a pair may be measured more than once
 
     def __post_init__(self) -> None:
         options = {"goal": ("max", "min"), "model": ("flexible", "exact"), "transform": (None, "log")}
@@ -37,6 +38,7 @@ class Question:
         self._require("confidence", _within(self.confidence, 0.5, 1), "at least 0.5 and below 1")
         if self.noise is not None:
             self._require("noise", _within(self.noise, 0, math.inf), "a finite number, 0 or more")
+        self._require("noise", self.repeats or self.noise is not None, "given when repeats are forbidden")
         if self.budget is not None:
             whole = _within(self.budget, 1, math.inf) and self.budget % 1 == 0
             self._require("budget", whole, "a whole number of wells, 1 or more")

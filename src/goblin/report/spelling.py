@@ -58,7 +58,7 @@ def labels(ids: Iterable[Hashable], most: int) -> list[str]:
         alike[_cut(text, most)].add(text)
     short, seen = {}, Counter[str]()
     for cut, group in alike.items():
-        start = max(len(commonprefix(list(group))) - most // 4, 0)
+        start = max(len(commonprefix(list(group))) - most // 4, 0)  # noqa: RUF071 (ids, not paths)
         for text in sorted(group):
             label = cut if len(group) == 1 else _around(text, start, most)
             seen[label] += 1

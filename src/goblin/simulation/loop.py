@@ -81,7 +81,7 @@ def _problem(scenario: Scenario, strategy: Strategy, conditions: Conditions) -> 
     )
     problem = replace(scenario.problem, question=question)
     if question.model != own.model:
-        problem.check_span()  # the span depends on the model
+        problem.checked()  # the span depends on the model
     if question.margin == 0 and question.budget is None and own.noise != 0:
         _refuse_ties(problem, scenario.truth)
     return problem

@@ -71,6 +71,13 @@ class Estimating(Protocol):
 
 
 @runtime_checkable
+class Constrainable(Protocol):
+    """A run that can choose its wells among some cells. The others' requests are filtered instead."""
+
+    def plan_within(self, limit: int | None, pending: Request, allowed: Bools) -> Request: ...
+
+
+@runtime_checkable
 class Forecasting(Protocol):
     """A run with a posterior, which can say how near it is to a stop; None while it knows nothing."""
 
@@ -79,6 +86,10 @@ class Forecasting(Protocol):
 
 @runtime_checkable
 class Strategy(Protocol):
-    """A frozen record of settings."""
+    """A frozen record of settings.
+
+    Optional flags, false when absent: `phased` (it fixes whole phases in advance), `flexible` (it need not
+    be told that a model is exact) and `single_wells` (it honours `question.repeats` being false).
+    """
 
     def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run: ...

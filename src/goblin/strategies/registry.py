@@ -1,6 +1,7 @@
 """Strategies by name."""
 
 from dataclasses import fields, is_dataclass
+from typing import Any
 
 from goblin.problem.errors import GoblinError
 from goblin.strategies.douexpdes import DouExpDes
@@ -21,6 +22,7 @@ _NAMED: dict[str, Strategy] = {
     "uniform": Uniform(),
 }
 NAMES = tuple(_NAMED)
+_CLASSES = {type(strategy).__name__: type(strategy) for strategy in _NAMED.values()}
 
 
 def resolve(strategy: str | Strategy) -> Strategy:
@@ -46,3 +48,23 @@ def name_of(strategy: str | Strategy) -> str:
         f"{f.name}={value!r}" for f in fields(strategy) if (value := getattr(strategy, f.name)) != f.default
     ]
     return f"{kind.__name__}({', '.join(changed)})" if changed else kind.__name__
+
+
+def describe(strategy: str | Strategy) -> dict[str, Any]:
+    """A strategy as plain data: its class and settings if it is one of ours, and otherwise only a name."""
+    strategy = resolve(strategy)
+    if type(strategy) in _CLASSES.values():
+        return {"class": type(strategy).__name__, "settings": dict(vars(strategy))}
+    return {"own": name_of(strategy)}
+
+
+def restore(described: dict[str, Any], own: Strategy | None) -> Strategy:
+    """The strategy that `describe` described. A user's `own` object has to be handed over again."""
+    if "own" not in described:
+        settings = {k: tuple(v) if isinstance(v, list) else v for k, v in described["settings"].items()}
+        return _CLASSES[described["class"]](**settings)
+    if own is None:
+        raise GoblinError(
+            f"this campaign uses your own strategy {described['own']}; pass it to Campaign.open"
+        )
+    return own

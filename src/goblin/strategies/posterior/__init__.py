@@ -20,6 +20,7 @@ class Posterior:
     _: KW_ONLY
     measure_all: bool = False
     flexible: ClassVar[bool] = True
+    single_wells: ClassVar[bool] = True
 
     def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run:
         from goblin.strategies.posterior.run import PosteriorRun  # numba is slow to import

@@ -42,7 +42,7 @@ def confirmations(
     """The wells still owed to each pair, for the leader and for any well that clearly beat it."""
     counts = np.bincount(record.pairs, record.counts, problem.measurable.shape[1])
     owed = np.zeros(len(counts))
-    if problem.question.noise != 0 and problem.question.model == "flexible":
+    if problem.question.noise != 0 and problem.question.model == "flexible" and problem.question.repeats:
         rivals = record.pairs[record.values > estimate + problem.question.margin]
         watched = np.append(rivals[problem.candidates[task, rivals]], leader)
         owed[watched] = np.maximum(CONFIRMING - counts[watched], 0)

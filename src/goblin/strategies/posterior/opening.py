@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from goblin.problem.arrays import Floats, Ints
+from goblin.problem.arrays import Bools, Floats, Ints
 from goblin.problem.problem import Problem
 
 POOL = 20_000  # cells to choose among
 REPEAT = 6  # when the noise is unknown, every sixth well repeats the one before
 
 
-def opening(problem: Problem, counts: Floats, wells: int, rng: np.random.Generator) -> Ints:
+def opening(problem: Problem, allowed: Bools, counts: Floats, wells: int, rng: np.random.Generator) -> Ints:
     """Spread wells evenly over tasks, rows and columns, given the `counts` already measured or pending."""
-    pool = np.flatnonzero(problem.measurable)
+    pool = np.flatnonzero(allowed)
     pool = rng.choice(pool, min(len(pool), max(POOL, wells)), replace=False)
     grid, places = counts.reshape(problem.shape), np.unravel_index(pool, problem.shape)
     crowding = 1e6 * counts.ravel()[pool]

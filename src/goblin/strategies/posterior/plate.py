@@ -41,6 +41,10 @@ class Planner:
         informants = self._informants(
             draws, task, options, leader, survey.pairs[kept[:64]], threats[kept[:64]]
         )
+        if (
+            len(options) > len(informants) and measurable[survey.pairs[kept]].sum() < wells
+        ):  # room for a full plate
+            informants = np.concatenate([informants, rng.permutation(options)[:wells]])
         self.pairs = np.unique(np.concatenate([survey.pairs[kept], informants, taken, [leader]]))
         self._leader, self._allowed = int(np.searchsorted(self.pairs, leader)), measurable[self.pairs]
         self._risks = np.zeros(len(self.pairs), dtype=np.float32)
@@ -73,6 +77,13 @@ class Planner:
         # Where nothing can be learned about the answer, go where least is known.
         place = int(np.where(self._allowed, worth + 1e-12 * variance / (variance + self._noise), -1).argmax())
         return int(self.pairs[place]), float(worth[place])
+
+    @property
+    def is_spent(self) -> bool:
+        return not self._allowed.any()
+
+    def bar(self, pair: int) -> None:
+        self._allowed[np.searchsorted(self.pairs, pair)] = False
 
     def take(self, pair: int) -> None:
         place, before = int(np.searchsorted(self.pairs, pair)), self._spread()

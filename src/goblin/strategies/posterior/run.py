@@ -4,7 +4,7 @@ import numpy as np
 
 from goblin.inference.estimates import Estimates
 from goblin.inference.posterior.layout import build_model
-from goblin.problem.arrays import Floats
+from goblin.problem.arrays import Bools, Floats
 from goblin.problem.errors import LimitError
 from goblin.problem.observations import Request, Results
 from goblin.problem.problem import Problem
@@ -85,21 +85,26 @@ class PosteriorRun:
         return self._look().estimates
 
     def plan(self, limit: int | None, pending: Request) -> Request:
+        return self.plan_within(limit, pending, self._problem.measurable)
+
+    def plan_within(self, limit: int | None, pending: Request, allowed: Bools) -> Request:
         problem, size = self._problem, BATCH if limit is None else limit
-        wells = min(size, MAX_BATCH)
         rng = np.random.default_rng([self._seed, len(self._rows), pending.total, 1])
         waiting = pending.to_counts(problem.measurable.size).reshape(problem.measurable.shape)
+        if not problem.question.repeats:
+            allowed = allowed & (self._counts() + waiting == 0)
+            size = min(size, int(allowed.sum()), MAX_BATCH)
+        if not (wells := min(size, MAX_BATCH)) or not allowed.any():
+            return Request()
         if self._is_opening():
-            chosen = opening(problem, (self._counts() + waiting).ravel(), wells, rng)
+            chosen = opening(problem, allowed, (self._counts() + waiting).ravel(), wells, rng)
         else:
-            chosen = fill(self._look(), wells, waiting, rng)
+            chosen = fill(self._look(), allowed, wells, waiting, rng)
             self._next, cells = self._look().chains.states, np.unique(chosen)
             earlier = self._forecasts[np.isin(self._forecasts[:, 0], np.setdiff1d(pending.cells, cells))]
             self._forecasts = np.vstack([earlier, np.column_stack([cells, *self._look().forecast(cells)])])
         cells, place = np.unique(chosen, return_inverse=True)
-        repeats = float(size // wells) + (
-            np.arange(wells) < size % wells
-        )  # a larger plate repeats these wells
+        repeats = float(size // wells) + (np.arange(len(chosen)) < size % wells)  # in a larger plate
         return Request(cells, np.bincount(place, repeats).astype(float), each_well=True)
 
     def _counts(self) -> Floats:

@@ -1,0 +1,278 @@
+"""The campaign's file: resuming, refusing, and losing nothing."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+import goblin
+from goblin import Campaign, GoblinError
+from goblin.campaign.store import Store
+from goblin.strategies.registry import NAMES
+
+FIXTURES = Path(__file__).parent / "formats"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "my screen #1?.goblin"
+
+
+def new(path, **given):
+    return Campaign(
+        range(4), range(3), **{"tolerance": 0.05, "noise": 0.5, "strategy": "uniform", "path": path} | given
+    )
+
+
+def measured(plate):
+    return plate.assign(value=plate["left"] * plate["right"] / 5 + np.sin(plate["trial"]) / 2)
+
+
+def edit(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_resumed_campaign_asks_what_an_unbroken_one_would(path, name):
+    unbroken, late = new(None, strategy=name), []
+    new(path, strategy=name)
+    for _ in range(5):
+        plate = unbroken.ask(10)
+        pd.testing.assert_frame_equal(Campaign.open(path).ask(10), plate)
+        for part in (measured(plate)[:7], *late):
+            unbroken.tell(part)
+            Campaign.open(path).tell(part)
+        late = [measured(plate)[7:]]
+        assert Campaign.open(path).status() == unbroken.status()
+    pd.testing.assert_frame_equal(Campaign.open(path).predict(), unbroken.predict())
+
+
+def test_ids_descriptors_and_settings_come_back_as_they_were(path):
+    ids = pd.Index(["007", "1E5", "NA", "α-pinene", 7, ("a", 1)], tupleize_cols=False)
+    left = pd.DataFrame({"x": np.arange(6) / 7, "batch": pd.Categorical([1, 2, 3] * 2)}, index=ids)
+    made = Campaign(left, tolerance=0.1, bounds=(0, np.inf), strategy=goblin.Goblin(1, (1, 1)), path=path)
+    opened = Campaign.open(path)
+    assert opened.ids() == {"left": ids.tolist()}
+    assert opened.settings() == made.settings()
+    assert opened.settings()["strategy"] == "Goblin(rank=1, latent=(1, 1))"
+    assert opened._engine.problem.arms.dimension == 4  # a constant, x, and two more batches
+
+
+def test_a_second_status_does_not_sample_again(path, monkeypatch):
+    campaign = new(path, strategy="posterior")
+    campaign.tell(measured(campaign.ask(24)))
+    first = Campaign.open(path).status()
+    monkeypatch.setattr("goblin.strategies.posterior.run.Look", None)
+    assert Campaign.open(path).status() == first
+    campaign.amend(1, 9.0)
+    with pytest.raises(TypeError):  # the sampler is needed now
+        Campaign.open(path).status()
+
+
+def test_your_own_strategy_is_handed_over_again(path):
+    @dataclass(frozen=True)
+    class Mine:
+        def start(self, problem, rng, state=None):
+            return goblin.Uniform().start(problem, rng, state)
+
+    new(path, strategy=Mine()).ask(5)
+    with pytest.raises(GoblinError, match="pass it to Campaign"):
+        Campaign.open(path).ask(5)
+    assert Campaign.open(path, Mine()).ask(5)["trial"].tolist() == [6, 7, 8, 9, 10]
+
+
+def test_nothing_is_overwritten_unasked_and_a_mistake_leaves_no_file(path, tmp_path):
+    with pytest.raises(GoblinError, match="cannot hold"):
+        Campaign(pd.date_range("2020", periods=2), tolerance=1, path=path)
+    assert not path.exists()
+    first = new(path)
+    first.ask(3)
+    with pytest.raises(GoblinError, match="exists already"):
+        new(path)
+    assert Campaign.open(path).status().pending == 3
+    new(path, force=True)
+    assert first.status().pending == 0
+    (tmp_path / "data.csv").write_text("precious\n" * 100)
+    with pytest.raises(GoblinError, match="not a goblin campaign"):
+        new(tmp_path / "data.csv", force=True)
+    assert (tmp_path / "data.csv").read_text() == "precious\n" * 100
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("PRAGMA user_version = 99", "newer goblin"),
+        ("PRAGMA application_id = 0", "not a goblin campaign"),
+        ("UPDATE log SET body = '{' WHERE entry = 1", "damaged at entry 2"),
+        ("DELETE FROM log WHERE entry = 1", "damaged at entry 2"),
+    ],
+)
+def test_newer_foreign_and_damaged_files_are_refused(path, statement, words):
+    new(path)
+    edit(path, statement)
+    with pytest.raises(GoblinError, match=words):
+        Campaign.open(path)
+
+
+def test_a_missing_file_is_not_created(path):
+    with pytest.raises(GoblinError, match="no campaign file"):
+        Campaign.open(path)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("statement", ["UPDATE kept SET layout = 'other'", "UPDATE kept SET body = x'00'"])
+def test_a_state_that_cannot_be_read_costs_no_result_and_is_reported(path, statement):
+    campaign = new(path)
+    campaign.tell(measured(campaign.ask(12)))
+    pending = campaign.ask(4)
+    edit(path, statement)
+    opened = Campaign.open(path)
+    assert any("voids" in warning for warning in opened.status().warnings)
+    opened.tell(measured(pending))
+    assert opened.predict()["n"].sum() == 16
+    assert len(opened.ask(4)) == 4
+
+
+def test_a_full_disk_stores_nothing_and_the_campaign_goes_on(path, monkeypatch):
+    campaign, append = new(path), Store.append
+    plate = measured(campaign.ask(12))
+    past = pd.DataFrame({"left": 0, "right": 0, "value": np.arange(5000.0)})
+
+    def on_a_full_disk(store, *entry):
+        store._connection.execute("PRAGMA max_page_count = 1")  # no more pages than it has
+        append(store, *entry)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "append", on_a_full_disk)
+        with pytest.raises(GoblinError, match="disk is full"):
+            campaign.tell(pd.concat([plate, past]))
+    assert (campaign.status().samples, campaign.status().pending) == (0, 12)
+    assert campaign.tell(plate).results == Campaign.open(path).status().samples == 12
+
+
+def test_a_kill_just_before_the_commit_leaves_the_file_as_it_was(path):
+    new(path).ask(3)
+    script = (
+        "import os, sys, goblin; from goblin.campaign.store import Store; keep = Store.keep\n"
+        "def dying(store, *what):\n"
+        "    keep(store, *what); store._connection.execute('PRAGMA cache_size = 0')\n"
+        "    keep(store, *what); os._exit(9)\n"
+        "Store.keep = dying; goblin.Campaign.open(sys.argv[1]).ask(5)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, path], check=False).returncode == 9
+    assert Campaign.open(path).ask(2)["trial"].tolist() == [4, 5]
+
+
+def test_writers_at_once_lose_and_double_nothing(path):
+    plate = measured(new(path).ask(12))
+
+    def write(k):
+        campaign = Campaign.open(path)
+        return (
+            campaign.tell(plate[k : k + 5]).results
+            + campaign.tell(plate[:1].drop(columns="trial").assign(value=k)).results
+        )
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(write, range(8))) == Campaign.open(path).status().samples == 12 + 8
+
+
+def test_format_1_opens_whole(path, tmp_path):
+    shutil.copy(FIXTURES / "1.goblin", path)
+    campaign = Campaign.open(path)
+    for exported in campaign.export(tmp_path / "out"):
+        assert exported.read_bytes() == (FIXTURES / "1" / exported.name).read_bytes()
+    assert (campaign.status().samples, campaign.status().pending) == (21, 5)
+    assert len(campaign.ask(6)) == 6
+
+
+def test_any_sequence_of_commands_agrees_with_a_plain_model(tmp_path_factory):
+    values = st.sampled_from([0.0, 1.5, -2.0, "failed", None])
+
+    class Commands(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            self.path = tmp_path_factory.mktemp("commands") / "c.goblin"
+            self.kept = new(self.path, tolerance=0, noise=50)
+            self.wells, self.imports, self.items = {}, [], 4  # trial: value; (trials, past values)
+
+        def campaign(self, reopen):
+            return Campaign.open(self.path) if reopen else self.kept
+
+        @rule(n=st.integers(1, 6), reopen=st.booleans())
+        def ask(self, n, reopen):
+            self.wells |= dict.fromkeys(self.campaign(reopen).ask(n)["trial"])
+
+        @rule(
+            rows=st.dictionaries(st.integers(1, 12), values, max_size=4),
+            past=st.booleans(),
+            reopen=st.booleans(),
+        )
+        def tell(self, rows, past, reopen):
+            table = [{"trial": trial, "value": value} for trial, value in rows.items()]
+            table += [{"left": 0, "right": 0, "value": 7.0}] * past
+            table = pd.DataFrame(table, columns=["trial", "left", "right", "value"])
+            if any(
+                t not in self.wells or (None not in (v, self.wells[t]) and v != self.wells[t])
+                for t, v in rows.items()
+            ):
+                with pytest.raises(GoblinError):
+                    self.campaign(reopen).tell(table, again=True)
+                return
+            self.campaign(reopen).tell(table, again=True)
+            fresh = {t: v for t, v in rows.items() if v is not None and self.wells[t] is None}
+            self.wells |= fresh
+            self.imports += [(set(fresh), past)] if fresh or past else []
+
+        @precondition(lambda self: self.wells)
+        @rule(data=st.data(), value=values, reopen=st.booleans())
+        def amend(self, data, value, reopen):
+            trial = data.draw(st.sampled_from(list(self.wells)))
+            self.campaign(reopen).amend(trial, value)
+            if value != self.wells[trial]:
+                self.wells[trial], self.imports = (
+                    value,
+                    [(trials - {trial}, past) for trials, past in self.imports],
+                )
+
+        @precondition(lambda self: self.imports)
+        @rule(reopen=st.booleans())
+        def undo(self, reopen):
+            self.campaign(reopen).undo()
+            self.wells |= dict.fromkeys(self.imports.pop()[0])
+
+        @rule(reopen=st.booleans())
+        def add(self, reopen):
+            self.campaign(reopen).add(left=[self.items])
+            self.items += 1
+
+        @invariant()
+        def agrees(self):
+            numbers = [v for v in self.wells.values() if isinstance(v, float)] + [7.0] * sum(
+                past for _, past in self.imports
+            )
+            for campaign in (self.kept, Campaign.open(self.path)):
+                assert sorted(campaign.results().query("state == 'measured'")["value"]) == sorted(numbers)
+                assert campaign._engine.run.state()["everything"][0].sum() == len(numbers)
+            status = self.kept.status()
+            assert (status.samples, status.pending) == (len(numbers), list(self.wells.values()).count(None))
+
+    run_state_machine_as_test(Commands, settings=settings(max_examples=15, stateful_step_count=14))
