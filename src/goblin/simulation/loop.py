@@ -43,6 +43,8 @@ def run_once(strategy: Strategy, instance: Instance, seed: int, conditions: Cond
         # A phased strategy fixes a phase before it sees any of it, so plates would change only the time.
         size = None if getattr(strategy, "phased", False) else conditions.plate
         started, samples = time.perf_counter(), 0
+        if hasattr(strategy, "knowing"):  # an oracle: the one kind of strategy that sees the truth
+            strategy = strategy.knowing(scenario.truth)
         run = strategy.start(problem, policy)
         for plate in count(1):
             request = next_request(run, problem, size, Request(), samples)
