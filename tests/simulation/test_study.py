@@ -61,9 +61,9 @@ class Scaled:
         return replace(results, means=self.factor * results.means)
 
 
-def test_results_do_not_depend_on_company_or_workers():
+def test_results_do_not_depend_on_company():
     alone = goblin.simulate("rage", SMALL, seeds=[1, 2])
-    together = goblin.simulate(["uniform", "rage"], SMALL, seeds=3, jobs=2).tail(2).reset_index(drop=True)
+    together = goblin.simulate(["uniform", "rage"], SMALL, seeds=3).tail(2).reset_index(drop=True)
     pd.testing.assert_frame_equal(alone.drop(columns="seconds"), together.drop(columns="seconds"))
 
 

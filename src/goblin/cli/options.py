@@ -25,6 +25,10 @@ ModelOption = Annotated[Model | None, Option(help="exact: features as given; fle
 Minimize = Annotated[bool, Option("--minimize", help="The smallest value is the best.")]
 LearnNoise = Annotated[bool, Option("--learn-noise", help="Hide the noise SD from the strategies.")]
 Jobs = Annotated[int, Option(help="Processes to use; -1 is one for each core.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")]
+Keep = Annotated[
+    Path | None, Option(help="Keep each finished run in this file, so that the same command resumes.")
+]
 
 LeftColumn = Annotated[str | None, Option(help="Your heading for the left ids.")]
 RightColumn = Annotated[str | None, Option(help="Your heading for the right ids.")]

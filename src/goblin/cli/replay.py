@@ -31,7 +31,9 @@ def replay(
     wide: options.Wide = False,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = -1,
+    cluster: options.Cluster = None,
+    keep: options.Keep = None,
     output: options.Output = None,
     force: options.Force = False,
     format: options.FormatOption = "text",
@@ -53,7 +55,7 @@ def replay(
         decimal=decimal,
     )
     show_study(
-        lambda progress: study.replay(
+        lambda: study.replay(
             outcomes,
             left,
             right,
@@ -70,7 +72,9 @@ def replay(
             noise_known=not learn_noise,
             layout=layout,
             jobs=jobs,
-            progress=progress,
+            cluster=cluster,
+            keep=keep,
+            progress=True,
         ),
         format,
         output,

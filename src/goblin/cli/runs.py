@@ -1,5 +1,6 @@
 """How `simulate` and `replay` show their runs."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from goblin.cli.options import Format
-from goblin.cli.output import note, progress_bar, records, say, say_json, say_table
-from goblin.simulation.study import Progress
+from goblin.cli.output import note, records, say, say_json, say_table
+from goblin.simulation.runner import FailedRunsWarning
 from goblin.simulation.summary import summarise
 from goblin.tables.writing import require_writable, write_table
 
@@ -17,7 +18,7 @@ MAX_WARNINGS = 8
 
 
 def show_study(
-    study: Callable[[Progress], pd.DataFrame],
+    study: Callable[[], pd.DataFrame],
     format: Format,
     output: Path | None,
     force: bool,
@@ -27,8 +28,8 @@ def show_study(
     """`answers` are worth printing only where every seed meets the same problem."""
     if output is not None:
         require_writable(output, force)
-    with progress_bar() as update:
-        runs = study(lambda done, total: update(f"{done} of {total} runs", done, total))
+    with warnings.catch_warnings(action="ignore", category=FailedRunsWarning):
+        runs = study()
     summary = records(summarise(runs))
     if format == "json":
         say_json({"summary": summary, "runs": records(runs)})
@@ -36,26 +37,28 @@ def show_study(
         _say_summary(summary)
         if answers:
             _say_answers(summary)
-    _warn(runs)
+    warn_of(runs)
     if output is not None:
         write_table(runs.assign(warnings=runs["warnings"].map(" ".join)), output, force)
 
 
-def _count(number: float) -> str:
+def count(number: float) -> str:
     return f"{number:,.0f}" if number < 1e9 else f"{number:.2e}"
 
 
 def _column(row: dict[str, Any]) -> dict[str, str]:
+    runs = {"runs": str(row["runs"]) + (f" ({row['failed']} failed)" if row["failed"] else "")}
+    if row["failed"] == row["runs"]:
+        return runs
     share, error = row["share"], row["regret_se"]
-    return {
-        "runs": str(row["runs"]),
-        "samples, mean": _count(row["samples"]),
-        "samples, geometric mean": _count(row["samples_geomean"]),
+    return runs | {
+        "samples, mean": count(row["samples"]),
+        "samples, geometric mean": count(row["samples_geomean"]),
         "share of the grid": f"{share:.0%}"
         if share < 2
         else f"{share:.1f}x"
         if share < 100
-        else f"{_count(share)}x",
+        else f"{count(share)}x",
         "regret": f"{row['regret']:.3f}" + ("" if error is None else f" ± {error:.3f}"),
         "stopped confident": f"{row['stopped']:.0%}",
         "error rate": f"{row['error_rate']:.1%}",
@@ -69,21 +72,26 @@ def _say_summary(summary: list[dict[str, Any]]) -> None:
     say(summary[0]["instance"])
     say_table(
         ["", *(row["strategy"] for row in summary)],
-        [[label, *(column[label] for column in columns)] for label in columns[0]],
+        [[label, *(column.get(label, "-") for column in columns)] for label in max(columns, key=len)],
     )
 
 
 def _say_answers(summary: list[dict[str, Any]]) -> None:
     for row in summary:
+        if not row["answer"]:
+            continue
         times = round(row["answer_share"] * row["runs"])
         answer = row["answer"].replace("; ", "\n  ")
         say(f"Commonest answer of {row['strategy']} ({times} of {row['runs']} runs):\n  {answer}")
 
 
-def _warn(runs: pd.DataFrame) -> None:
+def warn_of(runs: pd.DataFrame) -> None:
+    """Each strategy's failures, and then its commonest warnings."""
     for strategy, own in runs.groupby("strategy", sort=False):
-        counts = Counter(warning for warnings in own["warnings"] for warning in warnings)
-        for warning, times in counts.most_common(MAX_WARNINGS):
-            note(f"Warning ({strategy}, {times} of {len(own)} runs): {warning}")
-        if len(counts) > MAX_WARNINGS:
-            note(f"{len(counts) - MAX_WARNINGS} more warnings of {strategy} are listed by --format json.")
+        errors = Counter(error for error in own["error"] if error)
+        doubts = Counter(warning for several in own["warnings"] for warning in several)
+        for word, counts in (("Failed", errors), ("Warning", doubts)):
+            for text, times in counts.most_common(MAX_WARNINGS):
+                note(f"{word} ({strategy}, {times} of {len(own)} runs): {text}")
+            if len(counts) > MAX_WARNINGS:
+                note(f"{len(counts) - MAX_WARNINGS} more of {strategy} are listed by --format json.")

@@ -1,11 +1,14 @@
 """One strategy in one laboratory, from its first plate to its verdict, scored against the truth."""
 
+import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from goblin.campaign.plates import next_request
@@ -14,11 +17,25 @@ from goblin.problem.arrays import Floats, Ints
 from goblin.problem.errors import GoblinError
 from goblin.problem.observations import Request
 from goblin.problem.problem import Problem
+from goblin.problem.question import Question
 from goblin.simulation.instance import Instance, Scenario
 from goblin.simulation.laboratory import Laboratory
+from goblin.simulation.runner import Failure, Row
 from goblin.strategies.protocol import Strategy
 
 ROUNDING = 1e-12  # true means closer than this are equal
+_FAILED: Row = {
+    "samples": math.nan,
+    "share": math.nan,
+    "answer": "",
+    "regret": math.nan,
+    "wrong": math.nan,
+    "tasks": math.nan,
+    "reason": "failed",
+    "guarantee": "",
+    "warnings": (),
+    "seconds": math.nan,
+}
 
 
 @dataclass(frozen=True)
@@ -32,10 +49,18 @@ class Conditions:
     noise_known: bool = True
     laboratory: Laboratory | None = None
 
+    def __post_init__(self) -> None:
+        given = {name: getattr(self, name) for name in ("budget", "confidence", "model")}
+        Question(0, **{name: value for name, value in given.items() if value is not None})  # checks them
 
-def run_once(strategy: Strategy, instance: Instance, seed: int, conditions: Conditions) -> dict[str, Any]:
-    """A row of results. The instance, the noise and the strategy each have their own stream of the seed."""
-    drawing, noise, policy = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(3))
+
+def streams(seed: int) -> list[np.random.Generator]:
+    """The instance, the noise and the strategy each have their own stream of the seed."""
+    return [np.random.default_rng(child) for child in np.random.SeedSequence(seed).spawn(3)]
+
+
+def run_once(strategy: Strategy, instance: Instance, seed: int, conditions: Conditions) -> Row:
+    drawing, noise, policy = streams(seed)
     with threadpool_limits(1):
         scenario = instance.draw(drawing)
         problem = _problem(scenario, strategy, conditions)
@@ -67,7 +92,16 @@ def run_once(strategy: Strategy, instance: Instance, seed: int, conditions: Cond
         "guarantee": status.guarantee,
         "warnings": status.warnings,
         "seconds": seconds,
+        "error": "",
     }
+
+
+def tabulate(outcomes: Iterable[Row | Failure]) -> pd.DataFrame:
+    """A row for each outcome of `run_once`. A failed run has no numbers."""
+    table = pd.DataFrame(
+        [_FAILED | {"error": row.message} if isinstance(row, Failure) else row for row in outcomes]
+    )
+    return table if table["samples"].dtype == np.int64 else table.astype({"samples": float})
 
 
 def _problem(scenario: Scenario, strategy: Strategy, conditions: Conditions) -> Problem:

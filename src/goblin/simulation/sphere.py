@@ -34,6 +34,7 @@ class Sphere:
         for name in ("dimension", "rank", "items", "tasks", "latent"):
             if getattr(self, name) is not None or name in ("dimension", "rank"):
                 object.__setattr__(self, name, whole(name, getattr(self, name)))
+        Question(self.tolerance, noise=self.noise)  # checks them
         if not self.rank <= (self.latent or self.dimension) <= self.dimension:
             raise GoblinError(f"rank ≤ latent ≤ dimension must hold, and does not in {self}")
         size = max(self.items or 3 * self.dimension, self.dimension) ** 2 * (self.tasks or 1)

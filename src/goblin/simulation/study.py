@@ -1,31 +1,31 @@
 """Strategies by instances by seeds, with a row for each run."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from itertools import product
+from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
+from itertools import islice, product
 from typing import Literal, TypeVar
 
-import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from goblin.campaign.checks import whole
 from goblin.problem.errors import GoblinError, LimitError
 from goblin.problem.items import ItemsLike
 from goblin.simulation.instance import Instance, instance_name
 from goblin.simulation.laboratory import Laboratory
-from goblin.simulation.loop import Conditions, run_once
+from goblin.simulation.loop import Conditions, run_once, tabulate
+from goblin.simulation.runner import Job, Progress, Runner
 from goblin.simulation.screen import Screen
 from goblin.strategies.protocol import Strategy
 from goblin.strategies.registry import DEFAULT, name_of, resolve
 from goblin.tables.layout import Layout
 from goblin.tables.sheet import Source
 
-MAX_SEEDS = 1_000_000
+MAX_RUNS = 1_000_000
 
 T = TypeVar("T")
 Strategies = str | Strategy | Iterable[str | Strategy] | Mapping[str, str | Strategy]
-Progress = Callable[[int, int], None]
 
 
 def simulate(
@@ -40,7 +40,9 @@ def simulate(
     noise_known: bool = True,
     laboratory: Laboratory | None = None,
     jobs: int = 1,
-    progress: Progress | None = None,
+    cluster: str | None = None,
+    keep: str | os.PathLike[str] | None = None,
+    progress: Progress = None,
 ) -> pd.DataFrame:
     """Run each strategy on each instance with each seed. At one seed, all strategies meet the same problem.
 
@@ -52,13 +54,17 @@ def simulate(
         confidence, model, laboratory: these replace the instance's own.
         noise_known: False makes the strategies learn the noise.
         jobs: processes to use, or -1 for one a core. Results do not depend on it.
-        progress: called with the number of runs finished and the number in all.
+        cluster: the address of a Dask scheduler, to run there instead.
+        keep: a file in which each run is kept as it finishes. A run found there is not made again.
+        progress: True for a bar, or a function of the number of runs finished and the number in all.
 
     Returns:
         strategy, instance, seed, samples, share (samples over measurable cells), answer, regret (the mean
         over tasks), wrong (tasks whose answer is outside the tolerance), tasks, reason, guarantee,
-        warnings and seconds.
+        warnings, seconds and error. A run that raised has the reason "failed" and its error, and is
+        warned of; only if every run fails is the error raised.
     """
+    runner = Runner(jobs, cluster, keep, progress)
     if isinstance(strategies, Mapping):
         rivals = {label: resolve(strategy) for label, strategy in strategies.items()}
     else:
@@ -76,22 +82,15 @@ def simulate(
     for instance in problems.values():
         if not isinstance(instance, Instance) or isinstance(instance, type):
             raise GoblinError(f"an instance is an object such as goblin.Sphere(8, 1), not {instance!r}")
-    runs = list(product(rivals, problems, _seeds(seeds)))
-    if not runs:
-        raise GoblinError("a simulation needs at least one strategy, one instance and one seed")
     size = None if plate is None else whole("the plate size", plate)
     conditions = Conditions(size, budget, confidence, model, noise_known, laboratory)
-    parallel = Parallel(
-        n_jobs=-1 if jobs == -1 else min(whole("jobs", jobs), len(runs)), return_as="generator"
-    )
-    results = parallel(delayed(run_once)(rivals[s], problems[i], seed, conditions) for s, i, seed in runs)
-    rows = []
-    for (strategy_name, name, seed), result in zip(runs, results, strict=True):
-        rows.append({"strategy": strategy_name, "instance": name, "seed": seed, **result})
-        if progress is not None:
-            progress(len(rows), len(runs))
-    table = pd.DataFrame(rows)
-    return table if table["samples"].dtype == np.int64 else table.astype({"samples": float})
+    works = {
+        (s, i): partial(run_once, rivals[s], problems[i], conditions=conditions)
+        for s, i in product(rivals, problems)
+    }
+    runs = [(s, i, seed) for (s, i), seed in product(works, list_seeds(seeds, len(works)))]
+    outcomes = runner.run([Job(works[s, i], seed) for s, i, seed in runs])
+    return pd.DataFrame(runs, columns=["strategy", "instance", "seed"]).join(tabulate(outcomes))
 
 
 def replay(
@@ -112,7 +111,9 @@ def replay(
     noise_known: bool = True,
     layout: Layout | None = None,
     jobs: int = 1,
-    progress: Progress | None = None,
+    cluster: str | None = None,
+    keep: str | os.PathLike[str] | None = None,
+    progress: Progress = None,
 ) -> pd.DataFrame:
     """`simulate`, with a finished screen as the laboratory.
 
@@ -133,6 +134,8 @@ def replay(
         model=model,
         noise_known=noise_known,
         jobs=jobs,
+        cluster=cluster,
+        keep=keep,
         progress=progress,
     )
     runs["warnings"] = runs["warnings"].map(lambda own: (*screen.notes, *own))
@@ -149,9 +152,12 @@ def _labelled(named: Iterable[tuple[str, T]]) -> dict[str, T]:
     return labelled
 
 
-def _seeds(seeds: int | Iterable[int]) -> list[int]:
-    if isinstance(seeds, Iterable):
-        return [whole("a seed", seed, least=0) for seed in seeds]
-    if whole("seeds", seeds) > MAX_SEEDS:
-        raise LimitError(f"{seeds:,} seeds were asked for; the limit is {MAX_SEEDS:,}")
-    return list(range(int(seeds)))
+def list_seeds(seeds: int | Iterable[int], runs_a_seed: int) -> list[int]:
+    """From a count, or the seeds themselves."""
+    given = seeds if isinstance(seeds, Iterable) else range(whole("seeds", seeds))
+    listed = list(islice(given, MAX_RUNS // max(runs_a_seed, 1) + 1))
+    if len(listed) * runs_a_seed > MAX_RUNS:
+        raise LimitError(f"a study has a limit of {MAX_RUNS:,} runs; use fewer seeds")
+    if not listed or not runs_a_seed:
+        raise GoblinError("a simulation needs at least one strategy, one instance and one seed")
+    return [whole("a seed", seed, least=0) for seed in listed]

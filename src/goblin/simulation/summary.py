@@ -11,26 +11,31 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
     `stopped` is the share of runs that ended confident. `error_rate` is the share of all answers, one a
     task, that were wrong; `wrong_stops` counts only those of confident runs, as a share of the same total.
+    `runs` counts the `failed` ones too, and so does `stopped`; the other figures are of the rest.
     """
     groups = runs.groupby(["strategy", "instance"], sort=False)
-    return pd.DataFrame([{"strategy": s, "instance": i, **_row(group)} for (s, i), group in groups])
+    return pd.DataFrame([{"strategy": s, "instance": i, **figures(group)} for (s, i), group in groups])
 
 
-def _row(runs: pd.DataFrame) -> dict[str, Any]:
-    samples, stopped = runs["samples"].to_numpy(dtype=float), runs["reason"] == "confident"
-    answers = runs["answer"].value_counts()
+def figures(runs: pd.DataFrame) -> dict[str, Any]:
+    """One row of the summary."""
+    done = runs[runs["reason"] != "failed"]
+    samples, stopped = done["samples"].astype(float), done["reason"] == "confident"
+    answers, tasks = done["answer"].value_counts(), done["tasks"].sum() or np.nan
     return {
         "runs": len(runs),
+        "failed": len(runs) - len(done),
         "samples": samples.mean(),
-        "samples_geomean": np.exp(np.log(samples).mean()) if samples.all() else 0.0,
-        "share": runs["share"].mean(),
-        "regret": runs["regret"].mean(),
-        "regret_se": runs["regret"].sem(),
-        "stopped": stopped.mean(),
-        "error_rate": runs["wrong"].sum() / runs["tasks"].sum(),
-        "wrong_stops": runs["wrong"][stopped].sum() / runs["tasks"].sum(),
-        "answer": answers.index[0],
-        "answer_share": answers.iloc[0] / len(runs),
-        "guarantee": ", ".join(runs["guarantee"].unique()),
-        "seconds": runs["seconds"].mean(),
+        "samples_se": samples.sem(),
+        "samples_geomean": np.exp(samples.map(np.log).mean()) if samples.all() else 0.0,
+        "share": done["share"].mean(),
+        "regret": done["regret"].mean(),
+        "regret_se": done["regret"].sem(),
+        "stopped": stopped.sum() / len(runs),
+        "error_rate": done["wrong"].sum() / tasks,
+        "wrong_stops": done["wrong"][stopped].sum() / tasks,
+        "answer": next(iter(answers.index), ""),
+        "answer_share": next(iter(answers), 0) / len(runs),
+        "guarantee": ", ".join(done["guarantee"].unique()),
+        "seconds": done["seconds"].mean(),
     }
