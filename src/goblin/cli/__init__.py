@@ -4,6 +4,7 @@ Commands import the library inside their bodies, so that `goblin --help` does no
 """
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -38,6 +39,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+command: Callable[..., None]
 for command in (init, ask, tell, status, best, report, plate, predict):
     app.command()(command)
 app.command(context_settings={"ignore_unknown_options": True})(amend)  # so that -3.5 is a value

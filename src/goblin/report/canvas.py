@@ -63,6 +63,13 @@ def word(summary: Summary, role: str) -> str:
     return labels([summary.names[role]], 36)[0]
 
 
+def blank(height: float) -> Figure:
+    """With no layout engine, whatever the user's matplotlib settings say."""
+    figure = Figure(figsize=(WIDTH, height))
+    figure.set_layout_engine("none")
+    return figure
+
+
 def place(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
     """Axes at so many inches from the top left corner. A layout engine is slow with hundreds of labels."""
     across, down = figure.get_size_inches()
@@ -71,7 +78,7 @@ def place(figure: Figure, left: float, top: float, width: float, height: float) 
 
 def chart(left: float, width: float, height: float) -> tuple[Figure, Axes]:
     """A figure with one plain set of axes, and room for a scale below."""
-    figure = Figure(figsize=(WIDTH, height + 0.7), layout="none")
+    figure = blank(height + 0.7)
     axes = place(figure, left, 0.15, width, height)
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8)

@@ -27,7 +27,7 @@ def listed(findings: Findings) -> pd.DataFrame:
     best = findings.best
     if findings.tasks:
         return best.drop_duplicates("task")
-    return best[best["estimate"].notna() | (np.arange(len(best)) == 0)]
+    return pd.concat([best[:1], best[1:].dropna(subset="estimate")])
 
 
 def contenders(findings: Findings) -> Plot:

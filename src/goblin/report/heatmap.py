@@ -17,6 +17,7 @@ from goblin.report.canvas import (
     LEADER,
     WIDTH,
     Plot,
+    blank,
     inches,
     lettering,
     place,
@@ -110,7 +111,7 @@ def _colours(grid: Grid, summary: Summary) -> ScalarMappable:
 def _sheet(grid: Grid, layout: Layout, start: int, colours: ScalarMappable, summary: Summary) -> Figure:
     total, columns = grid.values.shape
     row = ROW if layout.rows > 30 else 0.17 if layout.rows > 12 else 0.26
-    figure = Figure(figsize=(WIDTH, layout.head + layout.rows * row + 0.08), layout="none")
+    figure = blank(layout.head + layout.rows * row + 0.08)
     width = columns * layout.cell
     firsts = range(start, total, layout.rows)[: layout.panels]
     for panel, first in enumerate(firsts):
