@@ -1,4 +1,6 @@
 import contextlib
+import errno
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -11,6 +13,7 @@ from goblin.tables import files
 from goblin.tables.items import read_items
 from goblin.tables.layout import Layout
 from goblin.tables.outcomes import read_outcomes
+from goblin.tables.pairs import read_pairs
 from goblin.tables.writing import write_csv
 
 PLAIN = "left,right,value\n007,NA,1.5\n007,1E5,85\ncafé,NA,-0.25\n"
@@ -59,7 +62,55 @@ def test_a_workbook(tmp_path):
     book.save(path)
     with pytest.raises(GoblinError, match="several sheets"):
         rows(path)
-    assert len(rows(path, sheet="Sheet")) == 3
+    assert (
+        rows(path, sheet="Sheet")
+        == rows(f"{path}#Sheet")
+        == [["007", "20", 4], ["7", "20", 2.5], ["7", "x", 1]]
+    )
+
+
+def test_the_only_sheet_with_the_headings_is_read_and_that_is_said(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "screen.xlsx"
+    book.active.append(["Read me first"])
+    for row in (["left", "value"], ["a", 1]):
+        (book["data"] if "data" in book else book.create_sheet("data")).append(row)
+    book.save(path)
+    assert rows(path) == [["a", 1]]
+    assert "screen.xlsx#data was read" in read_outcomes(path).notes[0]
+    book.copy_worksheet(book["data"])
+    book.save(path)
+    with pytest.raises(GoblinError, match=r"several sheets.*#data Copy"):
+        rows(path)
+
+
+@pytest.mark.parametrize(
+    ("cell", "entry", "cause"), [("B3", "#DIV/0!", "row 3.*'#DIV/0!' is not"), ("XFD1048576", 1, "limit")]
+)
+def test_an_error_or_a_far_stray_cell_in_a_workbook_is_refused(tmp_path, cell, entry, cause):
+    book, path = openpyxl.Workbook(), tmp_path / "screen.xlsx"
+    for row in (["left", "value"], ["a", 1], ["b", 2]):
+        book.active.append(row)
+    book.active[cell] = entry
+    book.save(path)
+    with pytest.raises(GoblinError, match=cause):
+        rows(path)
+
+
+@given(
+    st.lists(
+        st.sampled_from(["α-pinene", "Δ9", "café", "5 µM", "Зола", "丰坑", "×3", "Å"]),
+        min_size=1,
+        unique=True,
+    ),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(",;\t"),
+)
+def test_letters_are_read_as_they_were_saved(save, ids, encoding, separator):
+    ids = [name.encode(encoding, "replace").decode(encoding) for name in ids]
+    text = "".join(
+        f'"{name}"{separator}{value}\n' for name, value in [("left", "value"), *((i, 0) for i in ids)]
+    )
+    assert rows(save(text.encode(encoding))) == [[name, 0] for name in sorted(ids)]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +181,25 @@ def test_written_ids_are_no_formulas_and_come_back(tmp_path):
         write_csv(table, path)
 
 
+def test_a_write_that_fails_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def on_a_full_disk(file, data):
+        file.write_text(data.decode()[:5])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (path := tmp_path / "plate.csv").write_text("precious")
+    monkeypatch.setattr(Path, "write_bytes", on_a_full_disk)
+    with pytest.raises(GoblinError, match="No space left"):
+        write_csv(pd.DataFrame({"left": list("abc")}), path, overwrite=True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_list_of_pairs_names_the_columns_that_it_does_not_use(save):
+    ids = {"task": ["hot"], "left": ["007"], "right": ["THF"]}
+    table, (note,) = read_pairs(save("Right;left;in stock\nthf;007;no\n"), ids, Layout())
+    assert table.to_dict("list") == {"left": ["007"], "right": ["THF"]}
+    assert "'in stock'" in note
+
+
 CELLS = st.sampled_from(
     ["", "left", "right", "value", "task", "id", "a", "A", "1", "1,5", "2.5", '"', "mean"]
 )
@@ -144,3 +214,5 @@ def test_any_file_gives_a_result_or_a_clear_error(save, heading, body, wide):
         assert read_outcomes(path, Layout(wide=wide)).table.value.notna().all()
     with contextlib.suppress(GoblinError):
         assert read_items(path, "left", Layout()).index.is_unique
+    with contextlib.suppress(GoblinError):
+        assert set(read_pairs(path, {"left": ["a"], "right": ["1"]}, Layout())[0]["left"]) == {"a"}

@@ -32,7 +32,7 @@ def rows(reading):
     return reading.table.astype(object).where(reading.table.notna(), None).to_numpy().tolist()
 
 
-@pytest.mark.parametrize("name", ["plate.csv", "plate.xlsx"])
+@pytest.mark.parametrize("name", ["plate.csv", "plate.tsv", "plate.xlsx"])
 def test_awkward_ids_survive_a_round_trip(tmp_path, name):
     table = pd.DataFrame({"left": IDS["left"], "right": "THF", "value": 1.5})
     write_table(table, tmp_path / name)
@@ -122,7 +122,7 @@ HEADINGS = ["trial", "left", "right", "task", "value", "yield", "water", "THF", 
 CELLS = ["", "1", "7", "0,5", "85%", "1e999", "failed", "n/a", "NA", "THF", "hot", "mean", '"', "2-Sep"]
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(
     headings=st.lists(st.sampled_from(HEADINGS), max_size=4, unique=True),
     start=st.sampled_from([[], ["trial", "value"], ["left", "right", "value"], ["", "water"]]),

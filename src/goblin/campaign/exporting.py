@@ -11,7 +11,7 @@ from goblin.campaign import views
 from goblin.campaign.engine import Engine
 from goblin.campaign.records import Added
 from goblin.problem.errors import GoblinError
-from goblin.tables.writing import require_writable, write_csv
+from goblin.tables.writing import require_room, require_writable, write_csv, write_whole
 
 
 def export(engine: Engine, folder: Path, force: bool) -> list[Path]:
@@ -52,11 +52,5 @@ def export(engine: Engine, folder: Path, force: bool) -> list[Path]:
 def write_page(page: Callable[[], str], path: Path, force: bool) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise GoblinError(f"the report is a web page, so {path} should end in .html")
-    if path.exists() and not force:
-        raise GoblinError(f"{path} exists already; choose another name, or pass --force to replace it")
-    text = page()
-    try:
-        with path.open("w" if force else "x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise GoblinError(f"cannot write {path}: {error.strerror}") from None
+    require_room(path, force)
+    write_whole(page().encode(errors="backslashreplace"), path, force)

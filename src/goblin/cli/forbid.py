@@ -23,7 +23,7 @@ def forbid(
     import pandas as pd
 
     from goblin.campaign.campaign import Campaign
-    from goblin.cli.output import say_done
+    from goblin.cli.output import note, say_done
     from goblin.cli.wording import count
     from goblin.problem.errors import GoblinError
     from goblin.tables.ids import match_typed
@@ -35,10 +35,11 @@ def forbid(
     typed = {role: [name] for role, name in {"task": task, "left": left, "right": right}.items() if name}
     if pairs is not None and not typed:
         layout = Layout(left=left_column, right=right_column, task=task_column, remembered=campaign.names)
-        table = read_pairs(pairs, ids, layout)
+        table, notes = read_pairs(pairs, ids, layout)
     elif pairs is None and ids.keys() - {"task"} <= typed.keys():
-        table = pd.DataFrame(match_typed(typed, ids))
+        table, notes = pd.DataFrame(match_typed(typed, ids)), []
     else:
         raise GoblinError("give either one pair, with --left and --right, or a table of them with --pairs")
     campaign.forbid(table)
+    note(*notes)
     say_done(f"Forbade {count(len(table.drop_duplicates()), 'pair')}.", format)

@@ -65,7 +65,7 @@ def init(
     items = {role: read_items(path, role, layout) for role, path in sources.items() if path is not None}
     ids = {role: table.index.tolist() for role, table in items.items()}
     names = column_names(items, layout)
-    allowed = None if pairs is None else read_pairs(pairs, ids, Layout(remembered=names))
+    allowed, notes = (None, []) if pairs is None else read_pairs(pairs, ids, Layout(remembered=names))
     Campaign(
         items["left"],
         items.get("right"),
@@ -89,4 +89,4 @@ def init(
         force=force,
     )
     say_done("\n  ".join([f"Created {file}.", *describe_items(items, names)]), format)
-    note(f"Next: {command('ask', file)} -n 24 -o plate1.xlsx")
+    note(*notes, f"Next: {command('ask', file)} -n 24 -o plate1.xlsx")

@@ -26,8 +26,9 @@ def say(text: str) -> None:
     print(_printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
-def note(text: str) -> None:
-    print(_printable(text), file=sys.stderr)
+def note(*lines: str) -> None:
+    for line in lines:
+        print(_printable(line), file=sys.stderr)
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:

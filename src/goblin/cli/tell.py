@@ -48,8 +48,7 @@ def tell(
     if reading.complaints:
         reading.refuse(campaign.check(reading.table, source=reading.name))
     receipt = campaign.tell(reading.table, source=reading.name, again=again)
-    for text in reading.notes:
-        note(text)
+    note(*reading.notes)
     if format == "json":
         say_json(asdict(receipt))
     else:

@@ -2,24 +2,36 @@
 
 import csv
 import io
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from clevercsv import Detector
+from ftfy import guess_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from goblin.problem.errors import GoblinError, LimitError
-from goblin.tables.percentages import show_percentages
+from goblin.tables.xlsx import declared_entries, show_as_excel_does
 
 MAX_BYTES = 50_000_000
 MAX_ENTRIES = 5_000_000  # rows × columns
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # those that Excel writes
 
 
-def read_rows(path: Path, sheet: str | None) -> tuple[list[list[Any]], str]:
-    """All rows from the first, and the separator ("" if there is none)."""
+@dataclass(frozen=True, eq=False)
+class Page:
+    """All rows from the first. `name` is the file's, with #sheet if its workbook has several in use."""
+
+    name: str
+    rows: list[list[Any]]
+    separator: str = ""
+
+
+def read_pages(path: Path, sheet: str | None) -> list[Page]:
+    """A text file, or a workbook's filled sheets, or the one named by `sheet` or as book.xlsx#sheet."""
+    book, _, named = path.name.rpartition("#")
+    if book.lower().endswith(WORKBOOKS) and not path.exists():
+        path, sheet = path.with_name(book), named
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -28,22 +40,29 @@ def read_rows(path: Path, sheet: str | None) -> tuple[list[list[Any]], str]:
     if len(data) > MAX_BYTES:
         raise LimitError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
     if path.suffix.lower() in WORKBOOKS:
-        return _workbook_rows(path, data, sheet), ""
-    return _text_rows(path, data)
+        return _workbook_pages(path, data, sheet)
+    return [_text_page(path, data)]
 
 
-def _check_size(path: Path, rows: int, columns: int) -> None:
-    if rows * columns > MAX_ENTRIES:
-        raise LimitError(f"{path} has more than the limit of {MAX_ENTRIES:,} entries (rows × columns)")
+def _too_large(path: Path) -> LimitError:
+    return LimitError(
+        f"{path} has more than the limit of {MAX_ENTRIES:,} entries (rows × columns, up to its last cell)"
+    )
 
 
-def _text_rows(path: Path, data: bytes) -> tuple[list[list[Any]], str]:
-    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise GoblinError(f"{path} is not a text file; save it as CSV (UTF-8) or xlsx")
+def _text_page(path: Path, data: bytes) -> Page:
+    unreadable = GoblinError(f"{path} is not a text file; save it as CSV (UTF-8) or xlsx")
+    try:
+        text = guess_bytes(data)[0].removeprefix("\ufeff")
+    except UnicodeError:
+        raise unreadable from None
+    if "\0" in text:
+        raise unreadable
     sample = "\n".join(text[:20_000].splitlines()[:100])
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample.strip() else None
     separator = (dialect and dialect.delimiter) or ","
+    if text.count(separator) > MAX_ENTRIES and '"' not in text:  # known before a row is split
+        raise _too_large(path)
     rows: list[list[Any]] = []
     width = 1
     try:
@@ -52,31 +71,30 @@ def _text_rows(path: Path, data: bytes) -> tuple[list[list[Any]], str]:
                 raise csv.Error("a quotation mark is left open")
             rows.append(row)
             width = max(width, len(row))
-            _check_size(path, len(rows), width)
+            if len(rows) * width > MAX_ENTRIES:
+                raise _too_large(path)
     except csv.Error as error:
         raise GoblinError(f"{path}, row {len(rows) + 1}: {error}") from None
-    return rows, separator
+    return Page(str(path), rows, separator)
 
 
-def _workbook_rows(path: Path, data: bytes, name: str | None) -> list[list[Any]]:
+def _workbook_pages(path: Path, data: bytes, name: str | None) -> list[Page]:
+    # The reader fills a sheet's whole rectangle. Cells with only a format count here, hence the slack.
+    if declared_entries(data) > 10 * MAX_ENTRIES:
+        raise _too_large(path)
+    pages, entries = [], 0
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if name is not None and name not in book.sheet_names:
             raise GoblinError(f"{path} has no sheet {name!r}, only {book.sheet_names}")
-        sheets = [book.get_sheet_by_name(one) for one in (book.sheet_names if name is None else [name])]
-        filled = [sheet for sheet in sheets if sheet.height]
-        if len(filled) > 1:
-            raise GoblinError(
-                f"{path} has several sheets, {[sheet.name for sheet in filled]}; save the table alone, "
-                "or pick the sheet of values with --sheet"
-            )
-        if not filled:
-            return []
-        last_row, last_column = filled[0].end or (0, 0)
-        _check_size(path, last_row + 1, last_column + 1)
-        rows: list[list[Any]] = filled[0].to_python(skip_empty_area=False)
+        filled = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        for sheet in (sheet for sheet in filled if name in (None, sheet.name)):
+            last_row, last_column = sheet.end or (0, 0)
+            if (entries := entries + (last_row + 1) * (last_column + 1)) > MAX_ENTRIES:
+                raise _too_large(path)
+            rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+            show_as_excel_does(rows, path, data, sheet.name)
+            pages.append(Page(f"{path}#{sheet.name}" if len(filled) > 1 else str(path), rows))
     except CalamineError as error:
         raise GoblinError(f"{path} is not a workbook that can be read: {error}") from None
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        show_percentages(rows, path, data, filled[0].name)
-    return rows
+    return pages or [Page(str(path), [])]

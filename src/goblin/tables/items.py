@@ -54,8 +54,9 @@ def read_items(source: Source | ItemsLike, role: str, layout: Layout) -> pd.Data
             features.append(np.array(values))
         else:
             features.append(pd.Categorical([fold(cell) for cell in cells]))
-    refuse_if_any(f"{sheet.name} cannot be read as {role} items", complaints)
     title = str(sheet.headings[key])
+    guess = "" if sheet.find(names) is not None else f" with ids in {title!r} (see --{role}-column)"
+    refuse_if_any(f"{sheet.name} cannot be read as {role} items{guess}", complaints)
     index = pd.Index(ids, name=None if fold(title) in ("", "id", "name", "unnamed: 0") else title)
     table = pd.DataFrame(dict(enumerate(features)), index=index)
     return table.set_axis([sheet.headings[at] for at in used], axis=1)

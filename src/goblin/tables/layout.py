@@ -31,6 +31,11 @@ class Layout:
         if self.decimal not in (None, ".", ","):
             raise GoblinError(f"the decimal mark must be '.' or ',', not {self.decimal!r}")
 
+    def spoken(self, role: str) -> str:
+        """The user's own word for a role, if there is one."""
+        own: str | None = getattr(self, role)
+        return own or self.remembered.get(role, role)
+
     def names(self, role: str) -> tuple[str, ...]:
         """The headings that a role's column may have."""
         own: str | None = getattr(self, role)

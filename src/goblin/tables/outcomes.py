@@ -31,7 +31,7 @@ def read_outcomes(
     sheet = read_sheet(source, [name for role in USUAL_NAMES for name in layout.names(role)], layout.sheet)
     places = {role: at for role in USUAL_NAMES if (at := sheet.find(layout.names(role))) is not None}
     named = {role for role in USUAL_NAMES if getattr(layout, role) is not None}
-    notes = []
+    notes = list(sheet.notes)
     wide = layout.wide or (places.keys() | named <= {"left"} and looks_wide(sheet, layout))
     if wide:
         if places.get("left", 0) != 0 or not named <= places.keys() & {"left"}:

@@ -28,6 +28,7 @@ class Reading:
     table: pd.DataFrame
     notes: tuple[str, ...]
     complaints: tuple[str, ...]
+    shape: str = ""  # how a wide table was taken
 
     def refuse(self, others: Sequence[str]) -> None:
         """Raise these complaints and the campaign's as one message, in the order of the rows."""
@@ -35,7 +36,8 @@ class Reading:
         def row(complaint: str) -> int:
             return int(found[1]) if (found := re.search(r"\brows? (\d+)", complaint)) else 0
 
-        refuse_if_any(f"nothing of {self.name} was stored", sorted([*self.complaints, *others], key=row))
+        heading = f"nothing of {self.name} was stored{self.shape and f' (it was read as {self.shape})'}"
+        refuse_if_any(heading, sorted([*self.complaints, *others], key=row))
 
 
 def read_results(
@@ -53,12 +55,13 @@ def read_results(
     if sides is None:
         _require_columns(sheet, layout, places, needed)
         table, complaints = long_rows(sheet, layout, places)
-        notes = _unused(sheet, table)
+        notes, shape = _unused(sheet, table), ""
     else:
         table, complaints = wide_rows(sheet, layout)
         table = table.rename(columns=dict(zip(("left", "right"), sides, strict=True)))
         down, across = (layout.remembered.get(role, role) for role in sides)
-        notes = [f"{sheet.name} was read as a wide table, with {down} down and {across} across."]
+        shape = f"a wide table, with {down} down its first column and {across} across"
+        notes = [f"{sheet.name} was read as {shape}."]
     table, dropped = without_summaries(sheet, table, known, sides is not None)
     if task is not None:
         task = match_id("task", task, known["task"])
@@ -69,7 +72,7 @@ def read_results(
     value = table["value"].astype(object).mask(table["text"] == "failed", "failed")
     columns = ["trial"] * ("trial" in table) + _roles(table)
     told = table[columns].assign(value=value).set_axis(table["row"].tolist())
-    return Reading(sheet.name, told, (*notes, *dropped, *skipped), (*complaints, *wrong))
+    return Reading(sheet.name, told, (*sheet.notes, *notes, *dropped, *skipped), (*complaints, *wrong), shape)
 
 
 def _roles(table: pd.DataFrame) -> list[str]:
@@ -130,7 +133,7 @@ def _sides(
 def _require_columns(sheet: Sheet, layout: Layout, places: dict[str, int], needed: list[str]) -> None:
     wanted = [role for role in needed if "trial" not in places or getattr(layout, role) is not None]
     if lacking := [role for role in (*wanted, "value") if role not in places]:
-        names = [getattr(layout, role) or layout.remembered.get(role, role) for role in lacking]
+        names = [layout.spoken(role) for role in lacking]
         remedy = ", ".join(f"--{role}-column" for role in lacking)
         raise GoblinError(
             f"{sheet.name} has no column {' or '.join(map(repr, names))}. Each row needs a value, and either "

@@ -13,7 +13,7 @@ import pandas as pd
 
 from goblin.problem.errors import GoblinError
 from goblin.tables.complaints import refuse_if_any
-from goblin.tables.files import read_rows
+from goblin.tables.files import Page, read_pages
 from goblin.tables.writing import unguard
 
 Source = str | os.PathLike[str] | pd.DataFrame
@@ -39,6 +39,7 @@ class Sheet:
     numbers: list[int]
     separator: str = ""
     typed: bool = False
+    notes: tuple[str, ...] = ()
 
     def find(self, names: Iterable[str]) -> int | None:
         """The column with the first of these headings that occurs."""
@@ -67,12 +68,15 @@ def read_sheet(source: Source, expected: Collection[str], sheet: str | None = No
         return _from_frame(source)
     if not isinstance(source, str | os.PathLike):
         raise GoblinError(f"a table must be a path or a DataFrame, not a {type(source).__name__}")
-    path = Path(source)
-    raw, separator = read_rows(path, sheet)
-    rows = {n: row for n, cells in enumerate(raw, 1) if _filled(row := [_clean(cell) for cell in cells])}
+    wanted = {fold(name) for name in expected}
+    page, notes = _choose(read_pages(Path(source), sheet), wanted)
+    path = page.name
+    rows = {
+        n: row for n, cells in enumerate(page.rows, 1) if _filled(row := [_clean(cell) for cell in cells])
+    }
     if len(rows) < 2:
         raise GoblinError(f"{path} needs a row of headings and at least one row below it")
-    top = _heading_row(rows, {fold(name) for name in expected})
+    top = _heading_row(rows, wanted)
     numbers = [number for number in rows if number > top]
     if not numbers:
         raise GoblinError(f"{path} has nothing below its headings in row {top}")
@@ -89,7 +93,23 @@ def read_sheet(source: Source, expected: Collection[str], sheet: str | None = No
             if cell != ""
         ],
     )
-    return Sheet(str(path), [c[0] for _, c in used], [list(c[1:]) for _, c in used], numbers, separator)
+    headings, columns = [cells[0] for _, cells in used], [list(cells[1:]) for _, cells in used]
+    return Sheet(path, headings, columns, numbers, page.separator, notes=notes)
+
+
+def _choose(pages: list[Page], expected: set[str]) -> tuple[Page, tuple[str, ...]]:
+    """Of several sheets, the only one with a row that has two of the expected headings."""
+    if len(pages) == 1:
+        return pages[0], ()
+    fitting = [
+        page
+        for page in pages
+        if any(len(expected & set(map(fold, row))) >= 2 for row in page.rows[:MAX_TITLE_ROWS])
+    ]
+    if len(fitting) != 1:
+        names = " or ".join(repr(page.name) for page in fitting or pages)
+        raise GoblinError(f"the workbook has several sheets; name one, as {names}")
+    return fitting[0], (f"Only {fitting[0].name} was read; the other sheets lack its headings.",)
 
 
 def _clean(cell: Any) -> Any:

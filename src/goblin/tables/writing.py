@@ -3,6 +3,8 @@
 import io
 import os
 import re
+import secrets
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +25,8 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def to_csv(table: pd.DataFrame) -> str:
-    return table.map(guard).rename(columns=guard).to_csv(index=False, lineterminator="\n")
+def to_csv(table: pd.DataFrame, separator: str = ",") -> str:
+    return table.map(guard).rename(columns=guard).to_csv(sep=separator, index=False, lineterminator="\n")
 
 
 def to_workbook(table: pd.DataFrame) -> bytes:
@@ -51,8 +53,13 @@ def to_workbook(table: pd.DataFrame) -> bytes:
 
 def require_writable(path: Path, overwrite: bool) -> None:
     """Refuse now what `write_table` would refuse after a long computation."""
-    if path.suffix.lower() not in (".csv", ".txt", ".xlsx", ""):
-        raise GoblinError(f"the output is a table, so {path} should end in .csv or .xlsx")
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx", ""):
+        raise GoblinError(f"the output is a table, so {path} should end in .csv, .tsv or .xlsx")
+    require_room(path, overwrite)
+
+
+def require_room(path: Path, overwrite: bool) -> None:
+    """Refuse a path that cannot be written, or that holds a file already."""
     try:
         if not path.parent.is_dir():
             raise GoblinError(f"cannot write {path}: there is no folder {path.parent}")
@@ -67,23 +74,34 @@ def require_writable(path: Path, overwrite: bool) -> None:
 
 
 def write_csv(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
-    text = to_csv(table)
+    text = to_csv(table, "\t" if path.suffix.lower() == ".tsv" else ",")
     encoding = "utf-8" if text.isascii() else "utf-8-sig"  # without the mark, Excel misreads α and é
-    _write(text.encode(encoding), path, overwrite)
+    require_writable(path, overwrite)
+    write_whole(text.encode(encoding), path, overwrite)
 
 
 def write_table(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
-    """A workbook if the name ends in .xlsx, and otherwise CSV."""
+    """A workbook if the name ends in .xlsx, and otherwise CSV or TSV."""
     if path.suffix.lower() == ".xlsx":
-        _write(to_workbook(table), path, overwrite)
+        write_whole(to_workbook(table), path, overwrite)
     else:
         write_csv(table, path, overwrite)
 
 
-def _write(data: bytes, path: Path, overwrite: bool) -> None:
-    require_writable(path, overwrite)
+def write_whole(data: bytes, path: Path, overwrite: bool) -> None:
+    """By way of a draft, so that a kill or a full disk leaves the old file or the new, never a part."""
+    require_room(path, overwrite)
+    target = path.resolve()
+    draft = target.with_name(f".goblin-{secrets.token_hex(4)}.part")
     try:
-        with path.open("wb" if overwrite else "xb") as file:
-            file.write(data)
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_bytes(data)
+            return
+        draft.write_bytes(data)
+        require_room(path, overwrite)
+        draft.replace(target)
     except OSError as error:
         raise GoblinError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
