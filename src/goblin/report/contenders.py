@@ -39,7 +39,7 @@ def contenders(findings: Findings) -> Plot:
     if not summary.leaders or not drawable[0].any():
         return Plot(None, "There are no estimates to compare yet.")
     names = labels(table["task"], 40) if tasks else pair_labels(findings.ids(table))
-    margin = min(inches(names, 8), WIDTH / 1.7) + 0.2
+    margin = min(inches(names, 8), WIDTH / 1.5) + 0.2
     figure, axes = chart(margin, WIDTH - margin - 0.3, 0.2 * len(table) + 0.15)
     caption = "Each task's leader" if tasks else "The leader, in red, and the next best by estimate"
     caption += f", with {share(question.confidence)} intervals for the true mean. "

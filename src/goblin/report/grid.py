@@ -11,6 +11,7 @@ from goblin.report.findings import Findings
 from goblin.report.spelling import labels
 
 MAX_ROWS, MAX_COLUMNS, MAX_SHARED = 300, 40, 30
+PAIR_LETTERS = 56
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,12 @@ def across_tasks(findings: Findings) -> Grid:
 
 
 def pair_labels(ids: list[tuple[Hashable, ...]]) -> list[str]:
-    sides = [labels(side, 40 // len(ids[0])) for side in zip(*ids, strict=True)]
+    """A side with short ids leaves its room to the other."""
+    columns = list(zip(*ids, strict=True))
+    needs = [min(max(len(str(name)) for name in side), PAIR_LETTERS // 2) for side in columns]
+    sides = [
+        labels(side, PAIR_LETTERS - sum(needs) + need) for side, need in zip(columns, needs, strict=True)
+    ]
     return [" × ".join(pair) for pair in zip(*sides, strict=True)]
 
 

@@ -47,7 +47,7 @@ class Layout:
     @classmethod
     def of(cls, grid: Grid) -> "Layout":
         rows, columns = grid.values.shape
-        margin = min(inches(grid.rows.labels, TYPE), WIDTH / 2) + 0.2
+        margin = min(inches(grid.rows.labels, TYPE), WIDTH / 1.7) + 0.2
         fit = max(int(WIDTH // (margin + columns * NARROWEST)), 1)
         panels = min(fit, math.ceil(rows / 30), 3)
         cell = min(((WIDTH - 0.05) / panels - margin) / columns, WIDEST)

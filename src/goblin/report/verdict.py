@@ -49,6 +49,8 @@ def effort(summary: Summary) -> str:
 def meaning(summary: Summary) -> str:
     question = summary.question
     best = f"the {'highest' if question.goal == 'max' else 'lowest'} of all the candidates"
+    if len(summary.leaders) > 1:
+        best += " in its task"
     if question.tolerance:
         best = f"within {tolerance(summary)} of {best}"
     return f"An answer is right when its true mean {summary.names['value']} is {best}."
