@@ -166,6 +166,38 @@ def test_past_results_are_counted_once():
     assert campaign.status().samples == 8
 
 
+def test_a_file_that_grew_under_another_name_adds_only_its_new_rows():
+    campaign = new(strategy="uniform")
+    past = pd.DataFrame({"left": LEFT * 2, "right": "w", "value": np.arange(12.0)})
+    for name, rows, gained in [
+        ("may.csv", 8, 8),
+        ("june.csv", 9, 1),
+        ("july.csv", 12, 3),
+        ("june.csv", 9, 0),
+    ]:
+        assert campaign.tell(past[:rows], source=name).results == gained
+    with pytest.raises(GoblinError, match=r"told before, from may\.csv"):
+        campaign.tell(past.replace({"value": {2.0: 2.5}}), source="mended.csv")
+    hits = past.assign(value=[0, 1] * 6)  # equal by chance
+    assert [campaign.tell(hits[:n], source=f"hits{n}.csv").results for n in (6, 12)] == [6, 12]
+
+
+def test_a_plate_told_without_its_trials_is_noticed():
+    campaign = new(strategy="uniform")
+    receipt = campaign.tell(measured(campaign.ask(5)).drop(columns="trial"))
+    assert (receipt.past, receipt.like_pending, campaign.status().pending) == (5, 5, 5)
+
+
+def test_a_new_strategy_takes_over_every_result_and_says_what_its_proof_rests_on():
+    campaign = new()
+    run(campaign)
+    campaign.change(strategy="rage")
+    run(campaign)
+    status = campaign.status()
+    assert status.samples == 48
+    assert status.warnings[-1].startswith("The strategy was changed")
+
+
 def test_the_status_speaks_in_the_users_words():
     campaign = new(
         names={"left": "ligand", "right": "base", "value": "impurity"}, goal="min", strategy=goblin.Rage()

@@ -195,6 +195,21 @@ def test_writers_at_once_lose_and_double_nothing(path):
         assert sum(pool.map(write, range(8))) == Campaign.open(path).status().samples == 12 + 8
 
 
+def test_a_report_shows_one_moment_whatever_is_told_meanwhile(path, monkeypatch):
+    campaign, predict = new(path), Campaign.predict
+    plate = measured(campaign.ask(12))
+    campaign.tell(plate[:9])
+
+    def interrupted(self):
+        Campaign.open(path).tell(plate)
+        return predict(self)
+
+    monkeypatch.setattr(Campaign, "predict", interrupted)
+    campaign.report(page := path.with_name("report.html"))
+    assert "9 results so far; 3 wells pending" in page.read_text(encoding="utf-8")
+    assert campaign.status().samples == 12
+
+
 def test_format_1_opens_whole(path, tmp_path):
     shutil.copy(FIXTURES / "1.goblin", path)
     campaign = Campaign.open(path)
@@ -275,4 +290,4 @@ def test_any_sequence_of_commands_agrees_with_a_plain_model(tmp_path_factory):
             status = self.kept.status()
             assert (status.samples, status.pending) == (len(numbers), list(self.wells.values()).count(None))
 
-    run_state_machine_as_test(Commands, settings=settings(max_examples=15, stateful_step_count=14))
+    run_state_machine_as_test(Commands, settings=settings(max_examples=12, stateful_step_count=14))

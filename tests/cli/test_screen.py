@@ -120,6 +120,8 @@ def test_a_short_or_empty_plate_says_why(ok, run):
         _, out, err = run("ask s.goblin -n 12")
         assert len(read(io.StringIO(out))) == wells
         assert "budget of 5" in err
+    assert "Pending wells are on plate 1." in run("status s.goblin")[2]
+    assert ok("set s.goblin --no-budget --format json")["budget"] is None
 
 
 def test_tasks_and_a_single_side(ok):

@@ -254,16 +254,18 @@ class Campaign:
 
     def best(self, top: int = 1) -> pd.DataFrame:
         """Each task's answer, then its next best candidates by estimate, `top` rows a task in all."""
-        top, engine = whole("top", top), self._engine.current()
-        estimates = looking.estimates(engine)
-        cells = leaders(engine.problem, estimates, engine.run.verdict().answers, top)
-        return estimate_table(engine.problem, estimates, engine.tally, cells)
+        top, engine = whole("top", top), self._engine
+        with engine.still():
+            estimates = looking.estimates(engine)
+            cells = leaders(engine.problem, estimates, engine.run.verdict().answers, top)
+            return estimate_table(engine.problem, estimates, engine.tally, cells)
 
     def predict(self) -> pd.DataFrame:
         """Every candidate: [task,] left, [right,] estimate, lower, upper, n, probability."""
-        engine = self._engine.current()
-        cells = np.flatnonzero(engine.problem.candidates)
-        return estimate_table(engine.problem, looking.estimates(engine), engine.tally, cells)
+        engine = self._engine
+        with engine.still():
+            cells = np.flatnonzero(engine.problem.candidates)
+            return estimate_table(engine.problem, looking.estimates(engine), engine.tally, cells)
 
     @property
     def names(self) -> dict[str, str]:
@@ -301,13 +303,15 @@ class Campaign:
         """Write the verdict and its plots as one self-contained HTML file."""
         from goblin.campaign import reporting  # matplotlib is slow to import
 
-        exporting.write_page(lambda: reporting.page(self), Path(path), force)
+        with self._engine.still():
+            exporting.write_page(lambda: reporting.page(self), Path(path), force)
 
     def figures(self, task: Hashable | None = None) -> dict[str, "Figure"]:
         """The report's plots, for one task if there are several."""
         from goblin.campaign import reporting
 
-        return reporting.figures(self, task)
+        with self._engine.still():
+            return reporting.figures(self, task)
 
     def _repr_html_(self) -> str:
         from goblin.campaign import reporting

@@ -8,6 +8,7 @@ a fresh run, to which all results so far are past ones.
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,7 @@ class Engine:
         self.store: Store | None = None
         self._forget()
         self._checkpoint: tuple[int, State] | None = None  # of a campaign that has no file
+        self._lost = False  # whether the file's saved run could not be read
 
     def _forget(self) -> None:
         self._setup: Setup | None = None
@@ -86,6 +88,17 @@ class Engine:
         with self.session():
             return self
 
+    @contextmanager
+    def still(self) -> Iterator[None]:
+        """Several looks at one moment of the campaign, whatever others write meanwhile. It holds no lock."""
+        with self.session():
+            _ = self.run
+        path, self.path = self.path, None
+        try:
+            yield
+        finally:
+            self.path = path
+
     def _catch_up(self, store: Store) -> None:
         if self.log.times and store.stamp(len(self.log.times) - 1) != self.log.times[-1]:
             self.log = Log()
@@ -126,6 +139,7 @@ class Engine:
             with self.session():
                 checkpoint = self._checkpoint if self.store is None else self.store.kept("run", LAYOUT)
             entries, state = checkpoint or (0, None)
+            self._lost = checkpoint is None and bool(self.log.plates)
             if any(self._starts_segment(entry, entries) for entry in range(entries, len(self.log.records))):
                 entries, state = 0, None
             run = self.strategy.start(self.problem, self._rng(), state)
@@ -159,15 +173,20 @@ class Engine:
 
     @property
     def restarted(self) -> bool:
-        """Whether a segment has begun since the first plate, or is about to."""
-        if self.log.plates and self.store is not None and self.store.kept("run", LAYOUT) is None:
-            return True
-        checkpoint = 0
+        """Whether the present strategy had planned a plate before its latest segment began."""
+        checkpoint, found = 0, False
         for entry, record in enumerate(self.log.records):
-            if checkpoint and self._starts_segment(entry, checkpoint):
-                return True
+            if isinstance(record, Changed) and "strategy" in record.settings:
+                checkpoint, found = 0, False
+            found |= bool(checkpoint) and self._starts_segment(entry, checkpoint)
             checkpoint = entry + 1 if isinstance(record, Asked) else checkpoint
-        return False
+        return found or (self._lost and bool(checkpoint))
+
+    @property
+    def switched(self) -> bool:
+        """Whether another strategy planned some of the plates."""
+        planned = dropwhile(lambda record: not isinstance(record, Asked), self.log.records)
+        return any(isinstance(record, Changed) and "strategy" in record.settings for record in planned)
 
     def keep(self, name: str, state: State) -> None:
         """Save something that took long to work out, if the file can be written just now."""

@@ -18,12 +18,17 @@ from goblin.tables.numbers import MAX_VALUE
 
 @dataclass(frozen=True)
 class Receipt:
-    """What became of a table's rows: new results, failed wells, blanks, and rows told before."""
+    """What became of a table's rows: new results, failed wells, blanks, and rows told before.
+
+    Of the new results, `past` had no trial, and `like_pending` of those are of a pair with a pending well.
+    """
 
     results: int = 0
     failed: int = 0
     blank: int = 0
     repeated: int = 0
+    past: int = 0
+    like_pending: int = 0
 
     def __str__(self) -> str:
         notes = {
@@ -32,7 +37,8 @@ class Receipt:
             "told before and not counted again": self.repeated,
         }
         rest = "".join(f"; {count:,} {note}" for note, count in notes.items() if count)
-        return f"Stored {self.results:,} new result{'' if self.results == 1 else 's'}{rest}."
+        past = f" ({self.past:,} with no trial, as past results)" if self.past else ""
+        return f"Stored {self.results:,} new result{'' if self.results == 1 else 's'}{past}{rest}."
 
 
 def read_results(
@@ -70,7 +76,15 @@ def read_results(
             complaints.append(f"row {row}: {error}")
     new = past if again or complaints else not_told_before(past, log, source)
     failed = sum(outcome == "failed" for outcome in trials.values())
-    receipt = Receipt(len(trials) - failed + len(new), failed, blank, repeated + len(past) - len(new))
+    waiting = {well.place for trial, well in log.pending.items() if trial not in trials}
+    receipt = Receipt(
+        results=len(trials) - failed + len(new),
+        failed=failed,
+        blank=blank,
+        repeated=repeated + len(past) - len(new),
+        past=len(new),
+        like_pending=sum(place in waiting for place, _ in new),
+    )
     return Told(sorted(trials.items()), new, source), receipt, complaints
 
 

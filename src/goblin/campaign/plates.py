@@ -90,7 +90,7 @@ def deal(request: Request, seed: int, plate: int) -> Ints:
     if request.total > MAX_WELLS:
         raise LimitError(
             f"this batch has {request.total:,} wells, and one plate is limited to {MAX_WELLS:,}; "
-            "pass a smaller plate size, as in ask(96)"
+            "pass a smaller plate size, as in -n 96 or ask(96)"
         )
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(plate,)))
     return rng.permutation(request.to_wells()).astype(np.int64)

@@ -37,7 +37,7 @@ class Standing:
     def __str__(self) -> str:
         text = f"{'The' if self.task is None else f'In {self.task}, the'} leader is {_spell(self.leader)}"
         if self.probability is not None:
-            text += f", with a {min(math.floor(100 * self.probability), 99)}% chance of being right"
+            text += f", whose chance of being right is {min(math.floor(100 * self.probability), 99)}%"
         return text + (
             f". Contenders: {', '.join(map(_spell, self.contenders))}." if self.contenders else "."
         )

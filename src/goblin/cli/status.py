@@ -11,7 +11,8 @@ def status(file: options.File, format: options.FormatOption = "text") -> None:
     from goblin.cli.output import note, say, say_json
     from goblin.cli.wording import command
 
-    now = Campaign.open(file).status()
+    campaign = Campaign.open(file)
+    now = campaign.status()
     if format == "json":
         say_json(asdict(now))
         return
@@ -21,6 +22,10 @@ def status(file: options.File, format: options.FormatOption = "text") -> None:
     if now.done:
         note(f"Next: {command('report', file)} -o report.html")
     elif now.pending:
+        wells = campaign.results()
+        plates = wells.loc[wells["state"] == "pending", "plate"].unique().tolist()
+        which = f"plate{'s' * (len(plates) > 1)} {', '.join(map(str, plates))}"
+        note(f"Pending wells are on {which}. To print one again: {command('plate', file)} NUMBER")
         note(f"Next: {command('tell', file)} PLATE")
     else:
         note(f"Next: {command('ask', file)} -n WELLS -o PLATE")

@@ -49,6 +49,11 @@ def tell(
         reading.refuse(campaign.check(reading.table, source=reading.name))
     receipt = campaign.tell(reading.table, source=reading.name, again=again)
     note(*reading.notes)
+    if receipt.like_pending:
+        note(
+            f"Warning: wells of the same pairs as {receipt.like_pending:,} of these rows stay pending. "
+            f"If the rows are those wells, run {command('undo', file)}, and tell them with their trials."
+        )
     if format == "json":
         say_json(asdict(receipt))
     else:
