@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from goblin.campaign.campaign import Campaign
     from goblin.problem.errors import GoblinError
     from goblin.simulation.linear import RageBenchmark, RageManyArms, RageSphere, RageTransductive
+    from goblin.simulation.reproduction.reproduce import reproduce
     from goblin.simulation.sphere import Sphere
     from goblin.simulation.study import replay, simulate
     from goblin.simulation.summary import summarise
@@ -35,6 +36,7 @@ __all__ = [
     "Uniform",
     "design",
     "replay",
+    "reproduce",
     "simulate",
     "summarise",
 ]
@@ -53,6 +55,7 @@ _HOMES = {
     "Sphere": "simulation.sphere",
     "Uniform": "strategies.uniform",
     "replay": "simulation.study",
+    "reproduce": "simulation.reproduction.reproduce",
     "simulate": "simulation.study",
     "summarise": "simulation.summary",
 }

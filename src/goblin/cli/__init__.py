@@ -23,6 +23,7 @@ from goblin.cli.plate import plate
 from goblin.cli.predict import predict
 from goblin.cli.replay import replay
 from goblin.cli.report import report
+from goblin.cli.reproduce import reproduce
 from goblin.cli.restrict import restrict
 from goblin.cli.retire import retire
 from goblin.cli.simulate import simulate
@@ -46,7 +47,7 @@ app.command(context_settings={"ignore_unknown_options": True})(amend)  # so that
 for command in (undo, add, retire, forbid, restrict):
     app.command()(command)
 app.command("set")(change)
-for command in (log, export, demo, simulate, replay, design):
+for command in (log, export, demo, simulate, replay, reproduce, design):
     app.command()(command)
 
 

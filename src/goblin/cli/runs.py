@@ -1,10 +1,10 @@
-"""How `simulate` and `replay` show their runs."""
+"""How `simulate`, `replay` and `reproduce` show their runs."""
 
 import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,6 +13,9 @@ from goblin.cli.output import note, records, say, say_json, say_table
 from goblin.simulation.runner import FailedRunsWarning
 from goblin.simulation.summary import summarise
 from goblin.tables.writing import require_writable, write_table
+
+if TYPE_CHECKING:
+    from goblin.simulation.reproduction.reproduce import Reproduction
 
 MAX_WARNINGS = 8
 
@@ -37,13 +40,53 @@ def show_study(
         _say_summary(summary)
         if answers:
             _say_answers(summary)
-    warn_of(runs)
+    _warn(runs)
     if output is not None:
         write_table(runs.assign(warnings=runs["warnings"].map(" ".join)), output, force)
 
 
-def count(number: float) -> str:
-    return f"{number:,.0f}" if number < 1e9 else f"{number:.2e}"
+def show_reproduction(study: Callable[[], "Reproduction"], format: Format) -> None:
+    with warnings.catch_warnings(action="ignore", category=FailedRunsWarning):
+        found = study()
+    if format == "json":
+        files = list(map(str, found.files))
+        say_json({"points": records(found.points), "slopes": records(found.slopes), "files": files})
+    else:
+        for (experiment, panel), points in found.points.groupby(["experiment", "panel"], sort=False):
+            say(f"{experiment}: {panel} (mean samples over {points['runs'].max()} seeds)")
+            _say_panel(points)
+        if len(found.slopes):
+            _say_slopes(found.slopes)
+        note(f"Wrote {len(found.files)} tables and plots in {found.files[0].parent}")
+    _warn(found.runs)
+
+
+def _say_panel(points: pd.DataFrame) -> None:
+    bounds, rows = points.drop_duplicates("value"), []
+    for strategy, line in points.groupby("strategy", sort=False):
+        samples = line.set_index("value")["samples"].reindex(bounds["value"])
+        rows.append([str(strategy), *map(_count, samples), f"{line['error_rate'].mean():.1%}"])
+    rows.append(["lower bound", *map(_count, bounds["lower_bound"]), ""])
+    say_table([points["variable"].iloc[0], *map(_count, bounds["value"]), "wrong"], rows)
+    say("")
+
+
+def _say_slopes(slopes: pd.DataFrame) -> None:
+    say("Slopes of log samples, with standard errors")
+    rows = [
+        [
+            row["panel"],
+            row["line"],
+            _count(row["claimed"]),
+            *(f"{row[name]:.2f} ± {row[f'{name}_se']:.2f}" for name in ("slope", "fixed_gap")),
+        ]
+        for row in slopes.to_dict("records")
+    ]
+    say_table(["against", "of", "claimed", "fitted", "at a fixed gap"], rows, labels=2)
+
+
+def _count(number: float) -> str:
+    return "-" if pd.isna(number) else f"{number:,.0f}" if number < 1e9 else f"{number:.2e}"
 
 
 def _column(row: dict[str, Any]) -> dict[str, str]:
@@ -52,13 +95,13 @@ def _column(row: dict[str, Any]) -> dict[str, str]:
         return runs
     share, error = row["share"], row["regret_se"]
     return runs | {
-        "samples, mean": count(row["samples"]),
-        "samples, geometric mean": count(row["samples_geomean"]),
+        "samples, mean": _count(row["samples"]),
+        "samples, geometric mean": _count(row["samples_geomean"]),
         "share of the grid": f"{share:.0%}"
         if share < 2
         else f"{share:.1f}x"
         if share < 100
-        else f"{count(share)}x",
+        else f"{_count(share)}x",
         "regret": f"{row['regret']:.3f}" + ("" if error is None else f" ± {error:.3f}"),
         "stopped confident": f"{row['stopped']:.0%}",
         "error rate": f"{row['error_rate']:.1%}",
@@ -85,7 +128,7 @@ def _say_answers(summary: list[dict[str, Any]]) -> None:
         say(f"Commonest answer of {row['strategy']} ({times} of {row['runs']} runs):\n  {answer}")
 
 
-def warn_of(runs: pd.DataFrame) -> None:
+def _warn(runs: pd.DataFrame) -> None:
     """Each strategy's failures, and then its commonest warnings."""
     for strategy, own in runs.groupby("strategy", sort=False):
         errors = Counter(error for error in own["error"] if error)

@@ -65,15 +65,7 @@ def simulate(
         warned of; only if every run fails is the error raised.
     """
     runner = Runner(jobs, cluster, keep, progress)
-    if isinstance(strategies, Mapping):
-        rivals = {label: resolve(strategy) for label, strategy in strategies.items()}
-    else:
-        listed = (
-            [strategies]
-            if isinstance(strategies, str) or not isinstance(strategies, Iterable)
-            else strategies
-        )
-        rivals = _labelled((name_of(s), resolve(s)) for s in listed)
+    rivals = label_strategies(strategies)
     if isinstance(instances, Mapping):
         problems = dict(instances)
     else:
@@ -140,6 +132,15 @@ def replay(
     )
     runs["warnings"] = runs["warnings"].map(lambda own: (*screen.notes, *own))
     return runs
+
+
+def label_strategies(strategies: Strategies) -> dict[str, Strategy]:
+    if isinstance(strategies, Mapping):
+        return {label: resolve(strategy) for label, strategy in strategies.items()}
+    listed = (
+        [strategies] if isinstance(strategies, str) or not isinstance(strategies, Iterable) else strategies
+    )
+    return _labelled((name_of(s), resolve(s)) for s in listed)
 
 
 def _labelled(named: Iterable[tuple[str, T]]) -> dict[str, T]:
