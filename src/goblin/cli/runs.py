@@ -78,7 +78,7 @@ def _say_slopes(slopes: pd.DataFrame) -> None:
             row["panel"],
             row["line"],
             _count(row["claimed"]),
-            *(f"{row[name]:.2f} ± {row[f'{name}_se']:.2f}" for name in ("slope", "fixed_gap")),
+            *(_with_error(row[name], row[f"{name}_se"], 2) for name in ("slope", "fixed_gap")),
         ]
         for row in slopes.to_dict("records")
     ]
@@ -89,11 +89,15 @@ def _count(number: float) -> str:
     return "-" if pd.isna(number) else f"{number:,.0f}" if number < 1e9 else f"{number:.2e}"
 
 
+def _with_error(value: float, error: float | None, places: int) -> str:
+    return " ± ".join(f"{number:.{places}f}" for number in (value, error) if not pd.isna(number)) or "-"
+
+
 def _column(row: dict[str, Any]) -> dict[str, str]:
     runs = {"runs": str(row["runs"]) + (f" ({row['failed']} failed)" if row["failed"] else "")}
     if row["failed"] == row["runs"]:
         return runs
-    share, error = row["share"], row["regret_se"]
+    share = row["share"]
     return runs | {
         "samples, mean": _count(row["samples"]),
         "samples, geometric mean": _count(row["samples_geomean"]),
@@ -102,7 +106,7 @@ def _column(row: dict[str, Any]) -> dict[str, str]:
         else f"{share:.1f}x"
         if share < 100
         else f"{_count(share)}x",
-        "regret": f"{row['regret']:.3f}" + ("" if error is None else f" ± {error:.3f}"),
+        "regret": _with_error(row["regret"], row["regret_se"], 3),
         "stopped confident": f"{row['stopped']:.0%}",
         "error rate": f"{row['error_rate']:.1%}",
         "guarantee": row["guarantee"],
