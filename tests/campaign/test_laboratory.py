@@ -95,7 +95,7 @@ def test_added_items_keep_old_results_with_their_pairs():
     campaign = Campaign(left, ["w", "x"], ["one"], tolerance=0.1, noise=1, strategy="uniform")
     plate = campaign.ask()
     campaign.add(
-        left=pd.DataFrame({"kind": ["salt"], "mass": [3.0]}, index=["c"]), right=["y"], tasks=["two"]
+        left=pd.DataFrame({"Kind": ["salt"], "mass": [3.0]}, index=["c"]), right=["y"], tasks=["two"]
     )
     campaign.tell(plate.assign(value=1.0))
     seen = campaign.predict().query("n > 0")

@@ -155,6 +155,9 @@ def test_export_replaces_files_only_if_asked(ok, run):
         ("amend s.goblin 1 lots", "not a number"),
         ("forbid s.goblin --left NA", "--right"),
         ("retire s.goblin --right watr", "did you mean 'water'"),
+        ("add s.goblin --tasks solvents.csv --task-column solvent", "no task ids"),
+        ("set s.goblin --budget 9 --no-budget", "both set and lifted"),
+        (INIT.replace("s.goblin", "nowhere/s.goblin"), "no folder"),
         ("add s.goblin --left ligands.csv", "007"),
     ],
 )

@@ -209,9 +209,12 @@ class Campaign:
                 for role, ids in (("left", left), ("right", right), ("task", tasks))
                 if ids is not None
             }
-            for role in given:
-                positions(self._engine.problem, role, [])  # the campaign must have that side already
-            self._engine.append(*(added(role, ids) for role, ids in given.items()))
+            if lacking := given.keys() - {items.role for items in self._engine.problem.axes}:
+                raise GoblinError(
+                    f"this campaign has no {lacking.pop()} ids, so its results would belong to none of the "
+                    "new ones; start a campaign that has them, and tell it the results as past ones"
+                )
+            self._engine.append(*(added(role, ids, self._engine.log.records) for role, ids in given.items()))
 
     def retire(self, *, left: Any = None, right: Any = None) -> None:
         """Never ask for these items again, nor choose them. Their results still inform the others."""

@@ -14,6 +14,7 @@ from goblin.problem.items import ItemsLike, as_items, as_table
 from goblin.problem.problem import Problem
 from goblin.problem.question import Question
 from goblin.strategies.registry import describe
+from goblin.tables.sheet import fold
 
 ROLES = ("task", "left", "right")
 
@@ -43,8 +44,12 @@ class Setup:
         return cls(_masked(problem, masks) if masks else problem, settings)
 
 
-def added(role: str, given: ItemsLike) -> Added:
+def added(role: str, given: ItemsLike, earlier: Iterable[Record] = ()) -> Added:
+    """Descriptors are headed as those of the `earlier` items are, whatever their letter case."""
     table = as_table(role, given)
+    known = next((r.columns for r in earlier if isinstance(r, Added) and r.role == role), [])
+    spelling = {fold(name): name for name in known}
+    table = table.rename(columns=lambda name: name if name in known else spelling.get(fold(name), name))
     ids = [_plain(name) for name in as_items(role, table).ids.tolist()]
     labels = [str(name) for name, kind in table.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
     rows = [[_plain(value) for value in row] for row in table.to_numpy(dtype=object).tolist()]

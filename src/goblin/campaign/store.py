@@ -103,6 +103,8 @@ def transaction(
     """All or nothing, and one writer at a time. With `create`, the file must be new, empty or `force`d."""
     if not create and not path.is_file():
         raise GoblinError(f"there is no campaign file {path}")
+    if create and not path.parent.is_dir():
+        raise GoblinError(f"cannot write {path}: there is no folder {path.parent}")
     if (
         create
         and not force

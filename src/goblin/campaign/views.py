@@ -11,6 +11,7 @@ from goblin.campaign.records import Added, Amended, Asked, Changed, Listed, Plac
 from goblin.campaign.setup import cells_of
 from goblin.campaign.status import Status
 from goblin.problem.problem import Problem
+from goblin.strategies.registry import name_of, restore
 
 
 def results(problem: Problem, log: Log) -> pd.DataFrame:
@@ -90,10 +91,11 @@ def _detail(problem: Problem, record: Record) -> str:
         case Added():
             return f"{len(record.ids):,} {record.role} ids: {_some(record.ids)}"
         case Changed():
+            at_start = "seed" in record.settings
             return ", ".join(
-                f"{name} = {value}"
+                f"{name} = {_setting(name, value)}"
                 for name, value in record.settings.items()
-                if value is not None or len(record.settings) < 6
+                if name != "names" and not (value is None and at_start)
             )
         case Listed():
             return (
@@ -110,6 +112,12 @@ def _detail(problem: Problem, record: Record) -> str:
             return f"trial {record.trial} is now {'pending' if record.outcome is None else record.outcome}"
         case _:
             return f"the import of entry {vars(record)['entry'] + 1}"
+
+
+def _setting(name: str, value: Any) -> Any:
+    if name == "strategy":
+        return value.get("own") or name_of(restore(value, None))
+    return "not set" if value is None else value
 
 
 def _some(ids: list[Any]) -> str:

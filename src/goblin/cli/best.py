@@ -15,11 +15,13 @@ def best(
     """List the leader and the runners-up, with their intervals."""
     from goblin.campaign.campaign import Campaign
     from goblin.cli.estimates import say_estimates
-    from goblin.cli.output import records, say_json
+    from goblin.cli.output import records, say, say_json
 
     campaign = Campaign.open(file)
     table = campaign.best(top)
     if format == "json":
         say_json(records(table))
+    elif table["estimate"].isna().all():
+        say("There are no estimates yet. Tell some results first.")
     else:
         say_estimates(table, campaign.names)

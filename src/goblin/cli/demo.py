@@ -12,7 +12,7 @@ def demo(
     seed: Seed = 0,
     format: FormatOption = "text",
 ) -> None:
-    """Run a small simulated screen from its first plate to its verdict."""
+    """Run a small simulated screen through to its verdict."""
     from dataclasses import asdict
 
     from goblin.cli.output import note, progress_bar, records, say, say_json, say_table

@@ -21,9 +21,14 @@ def _printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
-def say(text: str) -> None:
+def _print(text: str) -> None:
+    """A terminal that lacks a letter shows its code."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(_printable(text).encode(encoding, "backslashreplace").decode(encoding))
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def say(text: str) -> None:
+    _print(_printable(text))
 
 
 def note(*lines: str) -> None:
@@ -58,7 +63,10 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]], labels: in
         )
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as captured:
+        console.print(table)
+    _print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 @contextmanager

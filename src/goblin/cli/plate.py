@@ -16,7 +16,12 @@ def plate(
 ) -> None:
     """Print a plate again, with the values told so far."""
     from goblin.campaign.campaign import Campaign
+    from goblin.cli.output import note
     from goblin.cli.rows import check_output, deliver
+    from goblin.cli.wording import count
 
     check_output(output, force, file)
-    deliver(Campaign.open(file).plate(number), output, force, format)
+    table = Campaign.open(file).plate(number)
+    deliver(table, output, force, format)
+    if output is not None:
+        note(f"Wrote {count(len(table), 'row')} to {output}.")

@@ -2,12 +2,11 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clevercsv import Detector
-from ftfy import guess_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from goblin.problem.errors import GoblinError, LimitError
@@ -51,6 +50,9 @@ def _too_large(path: Path) -> LimitError:
 
 
 def _text_page(path: Path, data: bytes) -> Page:
+    from clevercsv import Detector  # slow to import, and most commands read no file
+    from ftfy import guess_bytes
+
     unreadable = GoblinError(f"{path} is not a text file; save it as CSV (UTF-8) or xlsx")
     try:
         text = guess_bytes(data)[0].removeprefix("\ufeff")
@@ -61,7 +63,8 @@ def _text_page(path: Path, data: bytes) -> Page:
     sample = "\n".join(text[:20_000].splitlines()[:100])
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample.strip() else None
     separator = (dialect and dialect.delimiter) or ","
-    if text.count(separator) > MAX_ENTRIES and '"' not in text:  # known before a row is split
+    bare = re.sub('"[^"]*"', "", text)
+    if bare.count(separator) + bare.count("\n") > MAX_ENTRIES:  # mostly known before the slow part
         raise _too_large(path)
     rows: list[list[Any]] = []
     width = 1
