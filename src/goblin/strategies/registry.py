@@ -4,17 +4,21 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from goblin.problem.errors import GoblinError
+from goblin.strategies.certified import Certified
 from goblin.strategies.douexpdes import DouExpDes
 from goblin.strategies.goblin import Goblin
 from goblin.strategies.posterior import Posterior
 from goblin.strategies.protocol import Strategy
 from goblin.strategies.rage import Rage
 from goblin.strategies.uniform import Uniform
+from goblin.strategies.verified import Verified
 
 DEFAULT = "posterior"
 
 _NAMED: dict[str, Strategy] = {
     "posterior": Posterior(),
+    "certified": Certified(),
+    "verified": Verified(),
     "goblin": Goblin(),
     "goblin-paper": Goblin(constants="paper"),
     "rage": Rage(),

@@ -35,6 +35,7 @@ class Board:
     last_stage: bool = False
     each_well: bool = False
     scale: float = 0.0
+    plate: int = 0  # the size that was asked for when this stage was planned, if any
     memory: dict[str, Any] = field(default_factory=dict)  # the method's own
 
     @classmethod

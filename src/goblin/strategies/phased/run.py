@@ -42,6 +42,7 @@ class PhasedRun:
     def plan(self, limit: int | None, pending: Request) -> Request:
         board = self._board
         while board.open_tasks and not board.planned and self._room() > 0:
+            board.plate = limit or 0
             self._open_stage()
         unasked = board.owed.ravel() - pending.to_counts(board.owed.size)
         request = Request.from_counts(unasked, board.each_well)

@@ -1,0 +1,64 @@
+"""Evidence against "this pair is the best", won by betting on a leader epoch after epoch.
+
+An epoch's wells, its leader v and a stake η ≥ 0 on each rival w are fixed before any of its values is
+seen. If its own least squares estimates mean(v) - mean(w) as g, with variance s², then w's wealth is
+multiplied by exp((η·g - η²/2) / s²), and by exp(η·ε / s²) more in the account that takes v for the final
+answer. For the true best w, every wrong answer's account is below one supermartingale that starts at 1
+(docs/proofs.md). So a wealth of 1/δ against every rival proves an answer, with no union bound over
+rivals, answers or epochs.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from goblin.problem.arrays import Floats, Ints
+
+T = dict(reserve=0.2, cash=1e-9, part=0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """One task's log wealth against each pair: a row for each past leader, after one for any other answer.
+
+    Part of the starting wealth stays in `reserve`, to refloat a pair on which early bets lost heavily.
+    """
+
+    wealth: Floats
+    leaders: Ints
+    reserve: Floats
+
+    @classmethod
+    def empty(cls, pairs: int) -> "Ledger":
+        return cls(np.full((1, pairs), math.log1p(-T["reserve"])), np.array([-1]), np.full(pairs, T["reserve"]))
+
+    def against(self, answer: int) -> Floats:
+        """The log wealth against "this pair is the best, and beats `answer` by more than the margin"."""
+        wealth = self.wealth[(self.leaders == answer).argmax()]
+        return np.asarray(np.logaddexp(wealth, np.log(np.maximum(self._deposit(wealth), 1e-300))))
+
+    def settle(self, leader: int, stakes: Floats, leads: Floats, variances: Floats, margin: float) -> "Ledger":
+        """After an epoch that estimated the leader's `leads` with these variances."""
+        wealth, leaders = self.wealth, self.leaders
+        if leader not in leaders:
+            wealth, leaders = np.vstack([wealth, wealth[0]]), np.append(leaders, leader)
+        deposit = self._deposit(wealth[(leaders == leader).argmax()])
+        weights = np.divide(stakes, variances, out=np.zeros(len(stakes)), where=stakes > 0)
+        gains = weights * (np.where(stakes > 0, leads, 0) - stakes / 2 + margin * (leaders == leader)[:, None])
+        gains = np.logaddexp(gains + math.log1p(-T["cash"]), math.log(T["cash"]))
+        wealth = np.logaddexp(wealth, np.log(np.maximum(deposit, 1e-300))) + gains
+        return Ledger(wealth, leaders, self.reserve - deposit)
+
+    def _deposit(self, wealth: Floats) -> Floats:
+        return np.maximum(self.reserve * T["part"] - np.exp(np.minimum(wealth, 0)), 0)
+
+
+def stakes(expected: Floats, missing: Floats, variances: Floats) -> Floats:
+    """The stakes for leads that are `expected`, margin included; none on a variance that is infinite.
+
+    The expected lead makes wealth grow fastest. A stake of √(2·missing·variance) is the likeliest to
+    win the `missing` log wealth at once, so a larger one would only add to the loss if the lead is not there.
+    """
+    enough = np.sqrt(2 * np.maximum(missing, 0) * np.where(np.isfinite(variances), variances, 0))
+    return np.asarray(np.clip(expected, 0, enough))

@@ -1,0 +1,25 @@
+"""Proofs by betting: every epoch's evidence is kept, and any hunch may steer the next."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from goblin.problem.problem import Problem
+from goblin.strategies.certified.hunches import shrunken
+from goblin.strategies.certified.prover import Prover
+from goblin.strategies.phased.run import PhasedRun
+from goblin.strategies.protocol import Run, State
+
+GROWTH = 0.35
+
+
+@dataclass(frozen=True)
+class Certified:
+    """Bets on the leader against each rival, in epochs steered by a ridge fit to all results.
+
+    Proven for a linear or bilinear mean and a given noise scale, and valid at every look.
+    """
+
+    def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run:
+        return PhasedRun(partial(Prover, guide=shrunken, growth=GROWTH), None, problem, rng, state)

@@ -1,0 +1,79 @@
+"""The posterior names a candidate, and fresh wells prove it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtri
+
+from goblin.problem.observations import Request, Results
+from goblin.problem.problem import Problem
+from goblin.strategies.certified.hunches import Hunch
+from goblin.strategies.certified.prover import Prover
+from goblin.strategies.phased.board import Board
+from goblin.strategies.phased.run import PhasedRun
+from goblin.strategies.protocol import Estimates, Run, State, Verdict
+
+T = dict(ready=0.6, growth=1.0)
+
+
+@dataclass(frozen=True)
+class Verified:
+    """`certified`'s proof, begun once the posterior has a likely leader and steered by it from then on.
+
+    The posterior only steers, so nothing is assumed of it. Under the flexible model the proof does not use
+    the features either, unless some candidate cannot be measured.
+    """
+
+    def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run:
+        return _VerifiedRun(problem, rng, state)
+
+
+class _VerifiedRun:
+    def __init__(self, problem: Problem, rng: np.random.Generator, state: State | None) -> None:
+        from goblin.strategies.posterior.run import PosteriorRun  # numba is slow to import
+
+        def part(prefix: str) -> State | None:
+            return state and {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+
+        self._problem, self._proving = problem, bool(state and state["proving"])
+        self._posterior = PosteriorRun(problem, False, rng, part("posterior."))
+        prover = partial(Prover, guide=self._hunch, growth=T["growth"])
+        self._proof = PhasedRun(prover, None, _as_proved(problem), rng, part("proof."))
+
+    def state(self) -> State:
+        parts = {"posterior": self._posterior.state(), "proof": self._proof.state()}
+        flat = {f"{part}.{name}": value for part, state in parts.items() for name, value in state.items()}
+        return flat | {"proving": self._proving}
+
+    def plan(self, limit: int | None, pending: Request) -> Request:
+        if not self._proving and (outlook := self._posterior.outlook()) is not None:
+            self._proving = bool(outlook.probability.mean() >= T["ready"])
+        return (self._proof if self._proving else self._posterior).plan(limit, pending)
+
+    def observe(self, results: Results) -> None:
+        self._posterior.observe(replace(results, past=results.past or self._proving))
+        self._proof.observe(replace(results, past=results.past or not self._proving))
+
+    def verdict(self) -> Verdict:
+        verdict = self._proof.verdict()
+        if verdict.done:
+            return verdict
+        answers = np.where(verdict.settled, verdict.answers, self._posterior.verdict().answers)
+        return replace(verdict, answers=answers)
+
+    def estimates(self) -> Estimates:
+        return self._posterior.estimates()
+
+    def _hunch(self, board: Board, task: int, noise: float) -> Hunch:
+        found, question = self._posterior.estimates(), self._problem.question
+        sds = np.nan_to_num(found.upper[task] - found.lower[task]) / (2 * ndtri((1 + question.confidence) / 2))
+        return Hunch(np.nan_to_num(found.mean[task]), lambda leader: np.hypot(sds, sds[leader]))
+
+
+def _as_proved(problem: Problem) -> Problem:
+    """Real descriptors are never exact, so the proof does without them where it can."""
+    if problem.question.model == "exact" or (problem.candidates & ~problem.measurable).any():
+        return problem
+    right = None if problem.right is None else replace(problem.right, features=None)
+    return replace(problem, left=replace(problem.left, features=None), right=right)
