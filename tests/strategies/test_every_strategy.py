@@ -33,11 +33,18 @@ def answer(campaign):
     )
 
 
-def small(name, **settings):
+def told(name, truth):
+    """The strategy, told the true means (the larger the better) if it is an oracle."""
+    strategy = resolve(name)
+    return strategy.knowing(truth) if hasattr(strategy, "knowing") else strategy
+
+
+def small(name, truth=TABLE, **settings):
     """The paper's constants need more wells than a campaign can list, so every campaign has a budget."""
     settings = {"tolerance": 0.2, "noise": 0.05, "budget": 3000} | settings
+    strategy = told(name, truth.reshape(len(settings.get("tasks", [0])), -1))
     return goblin.Campaign(
-        settings.pop("left", range(4)), settings.pop("right", range(3)), strategy=name, **settings
+        settings.pop("left", range(4)), settings.pop("right", range(3)), strategy=strategy, **settings
     )
 
 
@@ -50,21 +57,22 @@ def test_it_finds_the_best_of_a_named_grid_plate_by_plate(name, noise):
 
 
 def test_it_minimises(name):
-    campaign = small(name, goal="min")
+    campaign = small(name, -TABLE, goal="min")
     drive(campaign, TABLE, 0.05)
     assert answer(campaign) == [[2, 2]]
 
 
 def test_each_task_gets_its_own_answer(name):
-    campaign = small(name, tasks=range(2))
-    drive(campaign, np.array([TABLE, -2 * TABLE]), 0.05)
+    truth = np.array([TABLE, -2 * TABLE])
+    campaign = small(name, truth, tasks=range(2))
+    drive(campaign, truth, 0.05)
     assert answer(campaign) == [[0, 1, 2], [1, 2, 2]]
 
 
 def test_it_can_choose_what_it_cannot_measure(name):
     arms = np.array([[1.0, 0], [0, 1], [1, 1], [1, -1]])
     masks = {"measurable": pd.DataFrame({"left": [0, 1]}), "candidates": pd.DataFrame({"left": [2, 3]})}
-    campaign = small(name, left=arms, right=None, model="exact", **masks)
+    campaign = small(name, arms @ [1, -0.5], left=arms, right=None, model="exact", **masks)
     assert set(pd.concat(drive(campaign, arms @ [1, -0.5], 0.05))["left"]) <= {0, 1}
     assert answer(campaign) == [[3]]
 
@@ -73,10 +81,11 @@ def test_it_can_choose_what_it_cannot_measure(name):
 @pytest.mark.parametrize("model", ["flexible", "exact"])
 def test_units_change_no_decision(name, unit, model):
     x, z = np.random.default_rng(1).standard_normal((2, 5, 2))
-    plates = []
+    truth, plates = np.outer(x[:, 0], z[:, 0]), []
     for u in (1.0, unit):
-        campaign = small(name, left=x, right=z, tolerance=0.3 * u, noise=0.3 * u, model=model, budget=300)
-        plates.append(pd.concat(drive(campaign, np.outer(x[:, 0], z[:, 0]), 0.3, plate=50, unit=u)))
+        sizes = {"tolerance": 0.3 * u, "noise": 0.3 * u}
+        campaign = small(name, u * truth, left=x, right=z, model=model, budget=300, **sizes)
+        plates.append(pd.concat(drive(campaign, truth, 0.3, plate=50, unit=u)))
     pd.testing.assert_frame_equal(*plates)
 
 
@@ -86,7 +95,8 @@ def test_a_single_candidate_needs_no_wells(name):
 
 
 def test_zero_noise_ends_at_once_even_on_a_tie(name):
-    campaign, tied = small(name, noise=0, tolerance=0), np.minimum(TABLE, 0.5)
+    tied = np.minimum(TABLE, 0.5)
+    campaign = small(name, tied, noise=0, tolerance=0)
     drive(campaign, tied, 0.0)
     assert campaign.status().reason == "confident"
     assert tied[tuple(answer(campaign)[0])] == 0.5
@@ -94,8 +104,9 @@ def test_zero_noise_ends_at_once_even_on_a_tie(name):
 
 
 def test_a_tie_at_tolerance_zero_ends_by_the_budget(name):
-    campaign = small(name, tolerance=0, budget=150, confidence=0.999)
-    drive(campaign, np.minimum(TABLE, 0.4), 0.05, plate=40)
+    tied = np.minimum(TABLE, 0.4)
+    campaign = small(name, tied, tolerance=0, budget=150, confidence=0.999)
+    drive(campaign, tied, 0.05, plate=40)
     assert (campaign.status().reason, campaign.status().samples) == ("budget", 150)
 
 
@@ -124,7 +135,7 @@ def test_failed_and_late_wells_do_not_stall_it(name):
 @pytest.mark.parametrize("tasks", [None, 3])
 def test_a_run_resumed_from_plain_data_asks_what_an_unbroken_one_would(name, tasks):
     scenario = goblin.Sphere(3, 1, items=5, tasks=tasks).draw(np.random.default_rng(0))
-    strategy, noise = resolve(name), np.random.default_rng(1)
+    strategy, noise = told(name, scenario.truth), np.random.default_rng(1)
     whole, broken = (strategy.start(scenario.problem, np.random.default_rng(2)) for _ in range(2))
     for plate in range(1, 9):
         stored = json.loads(

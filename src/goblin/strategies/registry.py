@@ -4,6 +4,15 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from goblin.problem.errors import GoblinError
+from goblin.strategies.baselines.alba import Alba
+from goblin.strategies.baselines.explore_verify import ExploreVerify
+from goblin.strategies.baselines.lingame import LinGame
+from goblin.strategies.baselines.lingape import LinGapE
+from goblin.strategies.baselines.oracle import XyOracle
+from goblin.strategies.baselines.peace import Peace
+from goblin.strategies.baselines.static import Static
+from goblin.strategies.baselines.track_and_stop import TrackAndStop
+from goblin.strategies.baselines.xy_adaptive import XyAdaptive
 from goblin.strategies.certified import Certified
 from goblin.strategies.douexpdes import DouExpDes
 from goblin.strategies.goblin import Goblin
@@ -24,6 +33,18 @@ _NAMED: dict[str, Strategy] = {
     "rage": Rage(),
     "douexpdes": DouExpDes(),
     "uniform": Uniform(),
+    "g-static": Static("g"),
+    "xy-static": Static("xy"),
+    "xy-oracle": XyOracle(),
+    "xy-adaptive": XyAdaptive(),
+    "alba": Alba(),
+    "peace": Peace(),
+    "lingape": LinGapE(),
+    "explore-verify": ExploreVerify(),
+    "track-and-stop": TrackAndStop(),
+    "track-and-stop-heuristic": TrackAndStop("heuristic"),
+    "lingame": LinGame(),
+    "lingame-heuristic": LinGame("heuristic"),
 }
 NAMES = tuple(_NAMED)
 _CLASSES = {type(strategy).__name__: type(strategy) for strategy in _NAMED.values()}
