@@ -44,6 +44,8 @@ def rows(source, **layout):
         "Screen 4, second try\n\n" + PLAIN.replace("\n", "\n,,\n"),
         PLAIN.replace(",", " , ").replace("left", "LEFT").replace("85", "85 %").replace("-", "−"),
         PLAIN + "café,1E5,n/a\nTotal,,86.25\n",
+        PLAIN.replace("1.5", "１．５").replace("value", "ｖａｌｕｅ") + "café,1E5,Ｎ／Ａ\n",
+        "NA,left,1E5\n1.5,007,85\n-0.25,café,\n",
         "Yields\n,NA,1E5\n007,1.5,85\ncafé,-0.25,\n",
     ],
 )

@@ -87,6 +87,19 @@ def test_past_results_are_read_in_any_shape(read, text):
     assert [row[-3:] for row in rows(read(text))] == [["NA", "water", 1], ["007", "THF", 2]]
 
 
+def test_a_wide_table_may_have_its_ids_in_any_column(read):
+    reading = read("No.,007,solvent,ＮＡ\n1,5,THF,６％\n", ignore=("No.",))
+    assert reading.table[["left", "right", "value"]].to_numpy().tolist() == [
+        ["007", "THF", 5],
+        ["NA", "THF", 6],
+    ]
+
+
+def test_a_power_is_not_read_as_digits(read):
+    with pytest.raises(GoblinError, match="'10²' is not a number"):
+        read("ligand,water\nNA,10²\n")
+
+
 def test_a_file_without_tasks_is_given_one(read):
     ids = IDS | {"task": ["hot", "cold"]}
     assert rows(read(",water\nNA,1\n", ids, task="Cold")) == [["cold", "NA", "water", 1]]

@@ -34,7 +34,7 @@ LeftColumn = Annotated[str | None, Option(help="Your heading for the left ids.")
 RightColumn = Annotated[str | None, Option(help="Your heading for the right ids.")]
 TaskColumn = Annotated[str | None, Option(help="Your heading for the tasks.")]
 ValueColumn = Annotated[str | None, Option(help="Your heading for the values.")]
-Wide = Annotated[bool, Option("--wide", help="Items run down the first column and across the top.")]
+Wide = Annotated[bool, Option("--wide", help="Items run down one column and across the top.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet that holds the values.")]
 Ignore = Annotated[list[str] | None, Option("--ignore-column", help="A column to leave out; repeatable.")]
 Decimal = Annotated[

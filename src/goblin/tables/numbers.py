@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, Literal
 
 from goblin.problem.errors import GoblinError
-from goblin.tables.sheet import Sheet
+from goblin.tables.sheet import NARROW, Sheet, fold
 
 MAX_VALUE = 1e100  # sums of squares must stay finite
 MISSING = {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "missing", "failed"}
@@ -19,11 +19,11 @@ _PATTERNS = {
     )
     for mark, other in (".,", ",.")
 }
-_TYPOGRAPHY = str.maketrans("−–\u202f\u2009", "--  ")
+_TYPOGRAPHY = str.maketrans("−–\u202f\u2009", "--  ") | NARROW
 
 
 def is_missing(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.strip().casefold() in MISSING
+    return isinstance(cell, str) and fold(cell) in MISSING
 
 
 def to_number(cell: Any, mark: str) -> float | None:
@@ -44,7 +44,7 @@ def is_number(cell: Any) -> bool:
 
 def read_typed(text: str, mark: str | None) -> float | Literal["failed"] | None:
     """One value from the command line: a number, "failed", or None for "pending"."""
-    word = text.strip().casefold()
+    word = fold(text)
     if word in ("failed", "pending", ""):
         return "failed" if word == "failed" else None
     marks = mark or (".," if "," in text else ".")
@@ -66,7 +66,7 @@ def decimal_mark(sheet: Sheet, columns: Sequence[int], given: str | None) -> str
     unclear = None
     for at in columns:
         for number, cell in zip(sheet.numbers, sheet.columns[at], strict=True):
-            if not isinstance(cell, str) or not ("." in cell or "," in cell):
+            if not isinstance(cell, str) or {".", ","}.isdisjoint(cell := fold(cell)):
                 continue
             point, comma = to_number(cell, "."), to_number(cell, ",")
             if (point is None) != (comma is None):
@@ -91,7 +91,7 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], mark: str) -> tuple[list[
             if number is None and not is_missing(cell):
                 why = f"does not have the decimal mark {mark!r}" if is_number(cell) else "is not a number"
                 complaints.append(f"row {row}, column {sheet.headings[at]!r}: {cell!r} {why}")
-            elif isinstance(cell, str) and cell.endswith("%"):
+            elif isinstance(cell, str) and cell.endswith(("%", "％")):
                 percentages = True
             elif number and abs(number) > 1:
                 plain = True

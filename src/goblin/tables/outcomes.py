@@ -32,17 +32,17 @@ def read_outcomes(
     places = {role: at for role in USUAL_NAMES if (at := sheet.find(layout.names(role))) is not None}
     named = {role for role in USUAL_NAMES if getattr(layout, role) is not None}
     notes = list(sheet.notes)
-    wide = layout.wide or (places.keys() | named <= {"left"} and looks_wide(sheet, layout))
+    grid = sheet.led_by(places.get("left", 0))
+    wide = layout.wide or (places.keys() | named <= {"left"} and looks_wide(grid, layout))
     if wide:
-        if places.get("left", 0) != 0 or not named <= places.keys() & {"left"}:
+        if not named <= places.keys() & {"left"}:
             _require_columns(sheet, layout, places, named)
-            raise GoblinError(
-                f"{sheet.name}: a wide table has its ids in the first column, and only values after"
-            )
-        table, complaints = wide_rows(sheet, layout)
+            raise GoblinError(f"{sheet.name}: a wide table has one column of ids, and values in the others")
+        table, complaints = wide_rows(grid, layout)
+        down, across = ("{!r} to {!r}".format(*table[side].iloc[[0, -1]]) for side in ("left", "right"))
         notes.append(
-            f"{sheet.name} was read as a wide table, with left items down its first column and right "
-            f"items across, from {table['right'].iloc[0]!r} to {table['right'].iloc[-1]!r}."
+            f"{sheet.name} was read as a wide table, with left items down ({down}) "
+            f"and right items across ({across})."
         )
     else:
         _require_columns(sheet, layout, places, {"left", "value", *named, *known})

@@ -51,16 +51,19 @@ def read_results(
         raise GoblinError("this campaign has no tasks, so --task does not apply")
     needed = [role for role in known if role != "task" or task is None]
     places = _places(sheet, layout, known)
-    sides = None if "value" in places and not layout.wide else _sides(sheet, layout, known, needed, places)
+    key = min((places[role] for role in needed if role in places), default=0)
+    sides = (
+        None if "value" in places and not layout.wide else _sides(sheet, key, layout, known, needed, places)
+    )
     if sides is None:
         _require_columns(sheet, layout, places, needed)
         table, complaints = long_rows(sheet, layout, places)
         notes, shape = _unused(sheet, table), ""
     else:
-        table, complaints = wide_rows(sheet, layout)
+        table, complaints = wide_rows(sheet.led_by(key), layout)
         table = table.rename(columns=dict(zip(("left", "right"), sides, strict=True)))
         down, across = (layout.remembered.get(role, role) for role in sides)
-        shape = f"a wide table, with {down} down its first column and {across} across"
+        shape = f"a wide table, with {down} down and {across} across"
         notes = [f"{sheet.name} was read as {shape}."]
     table, dropped = without_summaries(sheet, table, known, sides is not None)
     if task is not None:
@@ -104,9 +107,9 @@ def _places(sheet: Sheet, layout: Layout, known: Known) -> dict[str, int]:
 
 
 def _sides(
-    sheet: Sheet, layout: Layout, known: Known, needed: list[str], places: dict[str, int]
+    sheet: Sheet, key: int, layout: Layout, known: Known, needed: list[str], places: dict[str, int]
 ) -> tuple[str, str] | None:
-    """The roles that run down and across, if the headings are the campaign's ids or the user says so."""
+    """The roles that run down column `key` and across, if the headings or the user show them."""
     if len(needed) != 2:
         if layout.wide:
             remedy = "; name its task with --task" if len(needed) == 3 else ""
@@ -116,6 +119,7 @@ def _sides(
         return None
     if not layout.wide and ("trial" in places or layout.value is not None or set(needed) <= places.keys()):
         return None
+    sheet = sheet.led_by(key)
     across = {fold(sheet.as_id(sheet.headings[at])) for at in value_columns(sheet, layout)}
     down = {fold(sheet.as_id(cell)) for cell in sheet.columns[0]}
     ids = {role: set(map(fold, known[role])) for role in needed}
@@ -124,7 +128,7 @@ def _sides(
         [("left", other), (other, "left")],
         key=lambda sides: (
             len(down & ids[sides[0]]) + len(across & ids[sides[1]]),
-            places.get(sides[0]) == 0,
+            places.get(sides[0]) == key,
         ),
     )
     return sides if layout.wide or across & ids[sides[1]] else None

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -19,11 +19,14 @@ from goblin.tables.writing import unguard
 Source = str | os.PathLike[str] | pd.DataFrame
 
 MAX_TITLE_ROWS = 30
+# Full-width letters and digits, from East Asian keyboards. NFKC would also turn 10² into 102.
+NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 
 def fold(name: object) -> str:
-    """The form in which names are compared: letter case and runs of spaces do not count."""
-    return " ".join(str(name).casefold().split())
+    """The form in which names are compared: letter case, width and runs of spaces do not count."""
+    text = str(name)
+    return " ".join((text if text.isascii() else text.translate(NARROW)).casefold().split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,13 @@ class Sheet:
             if places:
                 return places[0]
         return None
+
+    def led_by(self, first: int) -> "Sheet":
+        """With that column moved to the front, where a wide table has its ids."""
+        order = sorted(range(len(self.headings)), key=lambda at: at != first)
+        return replace(
+            self, headings=[self.headings[at] for at in order], columns=[self.columns[at] for at in order]
+        )
 
     def as_id(self, cell: Any) -> Any:
         """Ids in files are text, even where a workbook took 7 for the number 7.0."""
