@@ -120,8 +120,16 @@ def test_a_short_or_empty_plate_says_why(ok, run):
         _, out, err = run("ask s.goblin -n 12")
         assert len(read(io.StringIO(out))) == wells
         assert "budget of 5" in err
+    Path("full.csv").write_text("kept")
+    ok("ask s.goblin -n 12 -o full.csv --force")
+    assert Path("full.csv").read_text() == "kept"
     assert "Pending wells are on plate 1." in run("status s.goblin")[2]
     assert ok("set s.goblin --no-budget --format json")["budget"] is None
+
+
+def test_init_counts_the_kinds_of_a_text_descriptor(ok):
+    Path("solvents.csv").write_text("solvent,family\nwater,protic\nMeOH,Protic\nTHF,ether\n")
+    assert "described by family (2 kinds)" in ok(f"{INIT} --force")
 
 
 def test_tasks_and_a_single_side(ok):

@@ -19,11 +19,14 @@ def count(number: int, noun: str) -> str:
 
 
 def describe_items(items: Mapping[str, pd.DataFrame], names: Mapping[str, str]) -> list[str]:
-    """A line for each table, so that a column that was taken for a descriptor by mistake is seen."""
+    """A line for each table, so that a stray column or a misspelt category is seen."""
     lines = []
     for role, table in items.items():
         line = f"{names.get(role, role)}: {count(len(table), 'task' if role == 'task' else 'item')}"
-        columns = [str(name) for name in table.columns]
+        columns = [
+            f"{name} ({count(column.nunique(), 'kind')})" if column.dtype == "category" else str(name)
+            for name, column in table.items()
+        ]
         if columns and role != "task":
             more = f" and {len(columns) - MAX_SHOWN:,} more" if len(columns) > MAX_SHOWN else ""
             line += f", described by {', '.join(columns[:MAX_SHOWN])}{more}"
