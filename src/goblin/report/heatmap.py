@@ -29,7 +29,7 @@ from goblin.report.grid import Grid
 from goblin.report.spelling import labels
 
 TYPE = 7.0  # points
-ROW, NARROWEST, WIDEST, TALLEST = 0.135, 0.125, 0.6, 8.3  # inches
+ROW, NARROWEST, WIDEST, TALLEST = 0.135, 0.125, 0.9, 8.3  # inches
 KEY = 0.6
 
 
@@ -110,7 +110,7 @@ def _colours(grid: Grid, summary: Summary) -> ScalarMappable:
 
 def _sheet(grid: Grid, layout: Layout, start: int, colours: ScalarMappable, summary: Summary) -> Figure:
     total, columns = grid.values.shape
-    row = ROW if layout.rows > 30 else 0.17 if layout.rows > 12 else 0.26
+    row = ROW if layout.rows > 20 else 0.17 if layout.rows > 12 else 0.26
     figure = blank(layout.head + layout.rows * row + 0.08)
     width = columns * layout.cell
     firsts = range(start, total, layout.rows)[: layout.panels]
