@@ -1,16 +1,22 @@
-"""Every Python snippet in the manual runs, and every link in it leads somewhere."""
+"""The manual's Python snippets and its tutorial run, it names every option, and its links lead somewhere."""
 
 import re
+import runpy
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
+
+from goblin import Campaign, cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def snippets(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+def snippets(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
@@ -20,6 +26,41 @@ def test_snippets_run(page, tmp_path, monkeypatch, capsys):
     for snippet in snippets(page):
         exec(compile(snippet, page.name, "exec"), names)
     assert capsys.readouterr().out
+
+
+def test_the_tutorial_reaches_a_right_answer_and_its_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples/coupling", tmp_path / "coupling"))
+    page, bench = ROOT / "docs/tutorial.md", runpy.run_path("bench.py")
+
+    def run(lines):
+        for program, *words in map(shlex.split, lines.splitlines()):
+            if program == "python":
+                bench["run_plate"](Path(words[1]))
+            else:
+                with pytest.raises(SystemExit, match=r"^0$"):
+                    cli.main(words)
+
+    *opening, repeated, closing = snippets(page, "sh")
+    run("".join(opening))
+    for plate in range(2, 12):
+        if not Campaign.open("screen.goblin").status().done:
+            run(repeated.replace("plate2", f"plate{plate}"))
+    run(closing)
+    (standing,) = Campaign.open("screen.goblin").status().standings
+    best = max(bench["true_yield"](left, right) for left in bench["LIGANDS"] for right in bench["SOLVENTS"])
+    assert standing.settled
+    assert bench["true_yield"](*standing.leader) >= best - 3
+    assert "The answer is {} × {}".format(*standing.leader) in Path("report.html").read_text(encoding="utf-8")
+    run("\n".join(re.findall(r"\| `(goblin .*?)`", page.read_text(encoding="utf-8"))))
+
+
+def test_every_command_and_option_is_in_the_reference():
+    parts = (ROOT / "docs/commands.md").read_text(encoding="utf-8").split("\n## ")
+    sections = dict(part.split("\n", 1) for part in parts)
+    for name, command in get_command(cli.app).commands.items():
+        written = re.findall(r"--[a-z-]+", sections["Shared options"] + sections[f"goblin {name}"])
+        options = {option for parameter in command.params for option in parameter.opts if option[:2] == "--"}
+        assert options <= set(written), name
 
 
 def test_links_lead_somewhere():

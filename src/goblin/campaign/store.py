@@ -1,4 +1,4 @@
-"""The campaign's file: one SQLite database that holds the log. docs/store.md describes the format."""
+"""The campaign's file: one SQLite database that holds the log. docs/files.md describes the format."""
 
 import io
 import json
