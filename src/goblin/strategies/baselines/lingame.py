@@ -15,6 +15,7 @@ from goblin.strategies.phased.run import PhasedRun
 from goblin.strategies.protocol import Run, State
 
 FIRST_REGRET = 0.01
+ROUNDS = 100  # of the game in one step, at most; otherwise there is one for each well
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,13 @@ class _LinGame(Sequential):
         memory, probes = self.board.memory, ellipsoid.written.probes
         totals = memory.setdefault("gains", np.zeros(self.board.active.shape))[task]
         regrets = memory.setdefault("regrets", np.full(len(self.board.active), FIRST_REGRET))
-        (logs, rate), weights = hedge(totals[probes], regrets[task]), np.zeros(len(probes))
-        weights[probes] = np.exp(logs)
-        leads = self.in_noise_units(standing.leads)
-        gains = wells * divergences(ellipsoid.written, weights, standing.directions, leads)[probes]
-        regrets[task] += max(_log_sum_exp(logs + rate * gains) / rate - weights[probes] @ gains, 0)
-        totals[probes] += gains
-        return self.track(task, weights, wells)
+        leads, rounds = self.in_noise_units(standing.leads), min(wells, ROUNDS)
+        weights, played = np.zeros((2, len(probes)))
+        for _ in range(rounds):
+            logs, rate = hedge(totals[probes], regrets[task])
+            weights[probes] = np.exp(logs)
+            gains = divergences(ellipsoid.written, weights, standing.directions, leads)[probes]
+            regrets[task] += max(_log_sum_exp(logs + rate * gains) / rate - weights[probes] @ gains, 0)
+            totals[probes] += gains
+            played += weights
+        return self.track(task, played / rounds, wells)
