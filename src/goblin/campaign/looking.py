@@ -33,7 +33,8 @@ def status(engine: Engine) -> Status:
         wells_needed=None if ahead is None else _roughly(*ahead.wells_needed),
         aim=_aim(engine),
     )
-    if getattr(engine.strategy, "phased", False) and (engine.restarted or engine.switched):
+    rests_on_own_wells = verdict.guarantee == "proven" or getattr(engine.strategy, "phased", False)
+    if rests_on_own_wells and (engine.restarted or engine.switched):
         found = replace(found, warnings=(*found.warnings, RESTARTED if engine.restarted else SWITCHED))
     if not found.done and is_exhausted(engine):
         found = replace(found, done=True, reason="budget", warnings=(*found.warnings, EXHAUSTED))

@@ -20,7 +20,7 @@ RANGE = 1e6  # the most that one allowed variance may exceed another, which keep
 class Contest:
     """`allowed` has a variance, for noise of SD 1, for each rival. No rival may equal the leader.
 
-    Arms must come whitened.
+    Arms must come whitened. A `direct` design measures only the leader and the rivals themselves.
     """
 
     arms: Arms
@@ -28,32 +28,35 @@ class Contest:
     leader: int
     rivals: Ints
     allowed: Floats
+    direct: bool = False
     gap: float = 0.05
     steps: int = 20
 
     @property
     def weights(self) -> Floats:
-        if self.arms.is_diagonal:
+        if self._is_direct:
             return self._independent / self._independent.sum()
         return self._solution.weights
 
     @property
     def total(self) -> float:
         """The wells that meet every variance, before rounding."""
-        worst = self._independent.sum() if self.arms.is_diagonal else self._solution.worst
+        worst = self._independent.sum() if self._is_direct else self._solution.worst
         return float(coarsen(np.array(worst / self.allowed.min()), 20))
 
     @property
-    def least(self) -> int:
-        """The fewest wells that tell something of the differences."""
-        return 2 if self.arms.is_diagonal else min(self.arms.dimension, self._support)
+    def can_be_direct(self) -> bool:
+        return bool(self.measurable[self.leader] and self.measurable[self.rivals].all())
 
     def wells(self, total: float, rng: np.random.Generator) -> Floats:
-        """So many whole wells. When independent rivals outnumber them, a random few are measured."""
-        if not self.arms.is_diagonal:
+        """So many whole wells. If a direct design has more rivals than that, a random few are measured."""
+        if not self._is_direct:
             return Plan(self._problem, self._solution, np.inf).exactly(total)
-        wanted = np.maximum(total * self.weights, 1.0) * (self.weights > 0)
-        wanted[self.leader] = 0
+        wanted, weights = np.zeros(self.arms.size), self.weights[self.rivals]
+        for scale in total * np.geomspace(1, 1e-3, 80):  # the largest that leaves each rival a well
+            wanted[self.rivals] = np.maximum(scale * weights, 1.0)
+            if wanted.sum() + np.linalg.norm(wanted) <= total:
+                break
         spread = float(wanted @ wanted / wanted.sum())  # the leader needs √(Σ count²) = √(spread · the rest)
         own = np.clip(np.round(np.sqrt(spread * (spread / 4 + total)) - spread / 2), 1, max(total // 2, 1))
         shares = Request.from_counts(wanted * max(1.0, total / wanted.sum()) * 2)
@@ -65,11 +68,9 @@ class Contest:
     def _relative(self) -> Floats:
         return coarsen(np.minimum(self.allowed / self.allowed.min(), RANGE), 20)
 
-    @cached_property
-    def _support(self) -> int:
-        """Rivals that can be measured need only themselves."""
-        direct = self.measurable[self.leader] and self.measurable[self.rivals].all()
-        return len(self.rivals) + 1 if direct else self.arms.dimension
+    @property
+    def _is_direct(self) -> bool:
+        return self.direct or self.arms.is_diagonal
 
     @cached_property
     def _independent(self) -> Floats:

@@ -15,7 +15,7 @@ import numpy as np
 
 from goblin.problem.arrays import Floats, Ints
 
-T = dict(reserve=0.2, cash=1e-9, part=0.5)
+REFLOAT = 0.5  # a wealth below this share of what is left in reserve is topped up to it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,28 +30,31 @@ class Ledger:
     reserve: Floats
 
     @classmethod
-    def empty(cls, pairs: int) -> "Ledger":
-        return cls(np.full((1, pairs), math.log1p(-T["reserve"])), np.array([-1]), np.full(pairs, T["reserve"]))
+    def empty(cls, pairs: int, reserve: float) -> "Ledger":
+        return cls(np.full((1, pairs), math.log1p(-reserve)), np.array([-1]), np.full(pairs, reserve))
 
     def against(self, answer: int) -> Floats:
         """The log wealth against "this pair is the best, and beats `answer` by more than the margin"."""
         wealth = self.wealth[(self.leaders == answer).argmax()]
         return np.asarray(np.logaddexp(wealth, np.log(np.maximum(self._deposit(wealth), 1e-300))))
 
-    def settle(self, leader: int, stakes: Floats, leads: Floats, variances: Floats, margin: float) -> "Ledger":
+    def settle(
+        self, leader: int, stakes: Floats, leads: Floats, variances: Floats, margin: float
+    ) -> "Ledger":
         """After an epoch that estimated the leader's `leads` with these variances."""
         wealth, leaders = self.wealth, self.leaders
         if leader not in leaders:
             wealth, leaders = np.vstack([wealth, wealth[0]]), np.append(leaders, leader)
         deposit = self._deposit(wealth[(leaders == leader).argmax()])
         weights = np.divide(stakes, variances, out=np.zeros(len(stakes)), where=stakes > 0)
-        gains = weights * (np.where(stakes > 0, leads, 0) - stakes / 2 + margin * (leaders == leader)[:, None])
-        gains = np.logaddexp(gains + math.log1p(-T["cash"]), math.log(T["cash"]))
+        gains = weights * (
+            np.where(stakes > 0, leads, 0) - stakes / 2 + margin * (leaders == leader)[:, None]
+        )
         wealth = np.logaddexp(wealth, np.log(np.maximum(deposit, 1e-300))) + gains
         return Ledger(wealth, leaders, self.reserve - deposit)
 
     def _deposit(self, wealth: Floats) -> Floats:
-        return np.maximum(self.reserve * T["part"] - np.exp(np.minimum(wealth, 0)), 0)
+        return np.maximum(self.reserve * REFLOAT - np.exp(np.minimum(wealth, 0)), 0)
 
 
 def stakes(expected: Floats, missing: Floats, variances: Floats) -> Floats:

@@ -8,13 +8,13 @@ from scipy.special import ndtri
 
 from goblin.problem.observations import Request, Results
 from goblin.problem.problem import Problem
-from goblin.strategies.certified.hunches import Hunch
+from goblin.strategies.certified.hunches import Guide, Hunch
 from goblin.strategies.certified.prover import Prover
 from goblin.strategies.phased.board import Board
 from goblin.strategies.phased.run import PhasedRun
 from goblin.strategies.protocol import Estimates, Run, State, Verdict
 
-T = dict(ready=0.6, growth=1.0)
+READY = 0.85  # the leaders' mean chance of being right at which the proof begins
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _VerifiedRun:
 
         self._problem, self._proving = problem, bool(state and state["proving"])
         self._posterior = PosteriorRun(problem, False, rng, part("posterior."))
-        prover = partial(Prover, guide=self._hunch, growth=T["growth"])
+        prover = partial(Prover, guide=Guide(self._hunch, reserve=0.05, hedge=0.25))
         self._proof = PhasedRun(prover, None, _as_proved(problem), rng, part("proof."))
 
     def state(self) -> State:
@@ -48,7 +48,7 @@ class _VerifiedRun:
 
     def plan(self, limit: int | None, pending: Request) -> Request:
         if not self._proving and (outlook := self._posterior.outlook()) is not None:
-            self._proving = bool(outlook.probability.mean() >= T["ready"])
+            self._proving = bool(outlook.probability.mean() >= READY)
         return (self._proof if self._proving else self._posterior).plan(limit, pending)
 
     def observe(self, results: Results) -> None:
@@ -67,7 +67,10 @@ class _VerifiedRun:
 
     def _hunch(self, board: Board, task: int, noise: float) -> Hunch:
         found, question = self._posterior.estimates(), self._problem.question
-        sds = np.nan_to_num(found.upper[task] - found.lower[task]) / (2 * ndtri((1 + question.confidence) / 2))
+        sds = np.nan_to_num(found.upper[task] - found.lower[task]) / (
+            2 * ndtri((1 + question.confidence) / 2)
+        )
+        sds *= np.sqrt(0.5)  # close rivals share about half of their error with the leader
         return Hunch(np.nan_to_num(found.mean[task]), lambda leader: np.hypot(sds, sds[leader]))
 
 

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from goblin.problem.problem import Problem
-from goblin.strategies.certified.hunches import shrunken
+from goblin.strategies.certified.hunches import Guide, shrunken
 from goblin.strategies.certified.prover import Prover
 from goblin.strategies.phased.run import PhasedRun
 from goblin.strategies.protocol import Run, State
 
-GROWTH = 0.35
+GUIDE = Guide(shrunken, reserve=0.2, hedge=0.5)
 
 
 @dataclass(frozen=True)
@@ -22,4 +22,4 @@ class Certified:
     """
 
     def start(self, problem: Problem, rng: np.random.Generator, state: State | None = None) -> Run:
-        return PhasedRun(partial(Prover, guide=shrunken, growth=GROWTH), None, problem, rng, state)
+        return PhasedRun(partial(Prover, guide=GUIDE), None, problem, rng, state)

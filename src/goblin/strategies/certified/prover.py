@@ -13,23 +13,24 @@ from goblin.inference.least_squares import fit
 from goblin.inference.noise import Noise
 from goblin.problem.arrays import Bools, Floats, Ints
 from goblin.problem.covariance import Covariance, covariance
+from goblin.strategies.certified.epoch import OVERSHOOT, Epoch, lead_variances
 from goblin.strategies.certified.hunches import Guide, Hunch
 from goblin.strategies.phased.board import Board
 from goblin.strategies.phased.method import Method, Stage
 from goblin.strategies.phased.pilot import FREEDOM, pilot_wells
 
-T = dict(smallest=0.04, doubt=1.0, span=1.2, aim=1.0, hopefuls=4, bet=0.5, least=0.25, opening=24)
+OPENING = 24  # independent pairs that are tried before the first leader is named
 
 
 class Prover(Method):
-    """Each phase of the shared loop is an epoch, of at most `growth` times the wells so far."""
+    """Each phase of the shared loop is an epoch."""
 
     proven = True
     needs_scale = False
 
-    def __init__(self, board: Board, guide: Guide, growth: float) -> None:
+    def __init__(self, board: Board, guide: Guide) -> None:
         super().__init__(board)
-        self._guide, self._growth = guide, growth
+        self._guide = guide
 
     def plan(self) -> Stage:
         board, memory = self.board, self.board.memory
@@ -37,19 +38,18 @@ class Prover(Method):
         noise = board.noise if board.noise.freedom else Noise.from_replicates(board.everything)
         counts = np.zeros(board.active.shape)
         leaders, expected = np.full(len(counts), -1), np.zeros(counts.shape)
-        contests = {}
         for task in board.open_tasks:
             if not noise.sd > 0 or not board.everything.counts[task].any():
                 counts[task] = self._pilot(task, noise, rng)
                 continue
-            hunch = self._guide(board, task, noise.sd)
+            hunch = self._guide.hunch(board, task, noise.sd)
             leader = leaders[task] = self._choose(task, hunch, noise)
-            expected[task], efforts = self._efforts(task, hunch, leader, noise)
-            if len(rivals := np.flatnonzero(efforts)):
-                measurable = self.problem.measurable[task]
-                contests[task] = Contest(self.problem.arms, measurable, leader, rivals, 1 / efforts[rivals])
-        for task, wells in self._sizes(contests).items():
-            counts[task] = contests[task].wells(wells, rng)
+            leads, efforts = self._efforts(task, hunch, leader, noise)
+            expected[task] = leads - self._guide.hedge * self._margin
+            if efforts.any():
+                epoch = self._epoch(task, leader, leads, efforts, noise)
+                plate = board.plate if len(board.open_tasks) == 1 else 0
+                counts[task] = epoch.wells(board.everything.counts[task].sum(), plate, rng)
         if board.noise.freedom < FREEDOM and counts.max() == 1:
             counts.flat[rng.permutation(np.flatnonzero(counts))[:FREEDOM]] += 1
         memory.update(leaders=leaders, expected=expected)
@@ -63,7 +63,9 @@ class Prover(Method):
         if leader < 0:
             return Cut(candidates, None, math.inf)
         found = fit(self.problem.arms, board.fresh.counts[task], board.fresh.means[task])
-        variances = self._variance(board.noise) * _from(found.covariance, leader, len(found.means))
+        variances = self._variance(board.noise) * lead_variances(
+            found.covariance, leader, np.arange(len(found.means))
+        )
         ledger = self._ledger(task)
         staked = stakes(memory["expected"][task], self._missing(task, leader), variances)
         ledger = ledger.settle(leader, staked, found.means[leader] - found.means, variances, self._margin)
@@ -87,7 +89,7 @@ class Prover(Method):
     def _ledger(self, task: int) -> Ledger:
         memory, pairs = self.board.memory, self.problem.arms.size
         if f"wealth.{task}" not in memory:
-            return Ledger.empty(pairs)
+            return Ledger.empty(pairs, self._guide.reserve)
         return Ledger(*(np.asarray(memory[f"{name}.{task}"]) for name in ("wealth", "leaders", "reserve")))
 
     @cached_property
@@ -96,22 +98,24 @@ class Prover(Method):
 
     def _rivals(self, task: int, leader: int) -> Bools:
         """The candidates that are not the same arm as the leader."""
-        return self.problem.candidates[task] & (_from(self._everywhere, leader, self.problem.arms.size) > 0)
+        return self.problem.candidates[task] & (
+            lead_variances(self._everywhere, leader, np.arange(self.problem.arms.size)) > 0
+        )
 
     def _pilot(self, task: int, noise: Noise, rng: np.random.Generator) -> Floats:
         """Wells that find a first leader. Independent pairs need not all be tried for that."""
         counts = pilot_wells(self.board, rng)[task]
         if self.problem.arms.is_diagonal and noise.sd != 0:
-            counts[rng.permutation(np.flatnonzero(counts))[T["opening"] :]] = 0
+            counts[rng.permutation(np.flatnonzero(counts))[OPENING:]] = 0
         return np.asarray(counts)
 
     def _efforts(self, task: int, hunch: Hunch, leader: int, noise: Noise) -> tuple[Floats, Floats]:
         """Each pair's expected lead with the margin, and 1/variance at which that wins what is missing."""
         expected, doubt = hunch.means[leader] - hunch.means + self._margin, hunch.doubt(leader)
         missing = self._missing(task, leader)
-        missing = np.where(missing > 0, missing + T["least"], 0.0)
-        hoped = np.maximum(expected, 0) ** 2 + T["doubt"] * doubt**2 + (1e-9 * noise.sd) ** 2
-        return expected - T["bet"] * self._margin, 2 * self._variance(noise) * missing / hoped
+        missing = np.where(missing > 0, missing + OVERSHOOT, 0.0)
+        hoped = np.maximum(expected, 0) ** 2 + doubt**2 + (1e-9 * noise.sd) ** 2
+        return expected, 2 * self._variance(noise) * missing / hoped
 
     def _choose(self, task: int, hunch: Hunch, noise: Noise) -> int:
         """The highest pair, unless a past leader with its bonus looks cheaper to prove."""
@@ -121,21 +125,10 @@ class Prover(Method):
         costs = [self._efforts(task, hunch, leader, noise)[1].sum() for leader in options]
         return options[int(np.argmin(costs))]
 
-    def _sizes(self, contests: dict[int, Contest]) -> dict[int, float]:
-        """Each task's wells: what should finish it, within the growth allowed, and whole plates in all."""
-        sizes = {}
-        for task, contest in contests.items():
-            so_far = self.board.everything.counts[task].sum()
-            wanted = np.clip(T["aim"] * contest.total, T["smallest"] * so_far, self._growth * so_far)
-            sizes[task] = float(np.ceil(max(wanted, T["span"] * contest.least, 4)))
-        if (plate := self.board.plate) and sizes:
-            total = sum(sizes.values())
-            running = np.round(np.cumsum(list(sizes.values())) * (math.ceil(total / plate) * plate / total))
-            sizes = dict(zip(sizes, np.diff(running, prepend=0.0).tolist(), strict=True))
-        return sizes
-
-
-def _from(inverse: Covariance, leader: int, pairs: int) -> Floats:
-    """The variance of the leader less each pair; infinite where the wells do not reach."""
-    variances = inverse.differences(np.array([leader]), np.arange(pairs))[0]
-    return np.where(variances < inverse.ceiling, variances, np.inf)
+    def _epoch(self, task: int, leader: int, leads: Floats, efforts: Floats, noise: Noise) -> Epoch:
+        rivals, unit = np.flatnonzero(efforts), math.sqrt(self._variance(noise))
+        contest = Contest(
+            self.problem.arms, self.problem.measurable[task], leader, rivals, 1 / efforts[rivals]
+        )
+        bids = leads[rivals] - self._guide.hedge * self._margin
+        return Epoch(contest, leads[rivals] / unit, bids / unit, self._missing(task, leader)[rivals])
