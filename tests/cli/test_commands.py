@@ -23,7 +23,9 @@ def test_the_demo_reaches_a_right_verdict(run):
 
 
 def test_simulate_prints_json_and_writes_its_runs(run):
-    _, out, _ = run("simulate -d 2 --seeds 1 --strategy rage --strategy uniform --format json -o runs.csv")
+    _, out, _ = run(
+        "simulate -d 2 --seeds 1 --jobs 1 --strategy rage --strategy uniform --format json -o runs.csv"
+    )
     printed = json.loads(out)
     assert [row["strategy"] for row in printed["summary"]] == ["rage", "uniform"]
     assert pd.read_csv("runs.csv").samples.tolist() == [row["samples"] for row in printed["runs"]]
@@ -31,7 +33,8 @@ def test_simulate_prints_json_and_writes_its_runs(run):
 
 @pytest.mark.parametrize(("flag", "answer"), [("", "[/b]x × low"), ("--minimize", "[/b]x × high")])
 def test_replay_takes_the_users_columns_and_prints_ids_as_they_are(run, flag, answer):
-    _, out, _ = run(f"replay screen.csv --left-column drug --right-column dose --value-column kill {flag}")
+    columns = "--left-column drug --right-column dose --value-column kill"
+    _, out, _ = run(f"replay screen.csv {columns} --seeds 3 --jobs 1 {flag}")
     assert answer in out
 
 

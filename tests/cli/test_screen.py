@@ -97,6 +97,13 @@ def test_amend_takes_a_negative_number_or_a_word(ok):
         assert ok("plate s.goblin --format json")[0]["value"] == value
 
 
+def test_status_suggests_a_command_that_can_be_pasted(ok, run):
+    assert "Next: goblin ask s.goblin -n 24 -o plate1.xlsx" in run("status s.goblin")[2]
+    asked(ok).assign(value=1).to_csv("plate.csv", index=False)
+    ok("tell s.goblin plate.csv")
+    assert "Next: goblin ask s.goblin -n 12 -o plate2.xlsx" in run("status s.goblin")[2]
+
+
 def test_a_plate_keeps_its_limits(ok):
     plate = asked(ok, "--without thf --without ligand=007 --max-left 2")
     assert set(plate["right"]) == {"water"}
@@ -121,7 +128,7 @@ def test_a_short_or_empty_plate_says_why(ok, run):
         assert len(read(io.StringIO(out))) == wells
         assert "budget of 5" in err
     Path("full.csv").write_text("kept")
-    ok("ask s.goblin -n 12 -o full.csv --force")
+    assert ok("ask s.goblin -n 12 -o full.csv --force --format json") == []
     assert Path("full.csv").read_text() == "kept"
     assert "Pending wells are on plate 1." in run("status s.goblin")[2]
     assert ok("set s.goblin --no-budget --format json")["budget"] is None

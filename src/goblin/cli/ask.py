@@ -24,7 +24,7 @@ def ask(
 ) -> None:
     """Choose the next plate."""
     from goblin.campaign.campaign import Campaign
-    from goblin.cli.output import note
+    from goblin.cli.output import note, say_json
     from goblin.cli.rows import check_output, deliver
     from goblin.cli.shortfall import explain_plate
     from goblin.cli.wording import command, count
@@ -42,14 +42,16 @@ def ask(
     )
     stored = campaign.results()  # by trial, since another command may have asked for a later plate
     plate = stored[stored["trial"].isin(asked["trial"])]
-    output = output if len(plate) else None  # with --force, an empty plate would replace a full one
     try:
-        deliver(plate[["trial", "well", *campaign.ids()]].assign(value=None), output, force, format)
+        if len(plate) or output is None:  # with --force, an empty plate would replace a full one
+            deliver(plate[["trial", "well", *campaign.ids()]].assign(value=None), output, force, format)
+        elif format == "json":
+            say_json([])
     except GoblinError as error:
         raise GoblinError(f"{error}. Get the latest plate again with: {command('plate', file)}") from None
     if len(plate) < (wells or 1):
         note(explain_plate(campaign, file, len(plate), bool(without or max_left or max_right)))
-    if output is not None:
+    if len(plate) and output is not None:
         number = plate["plate"].iloc[0]
         note(
             f"Wrote plate {number}, of {count(len(plate), 'well')}, to {output}. Fill in its column 'value'."

@@ -28,4 +28,5 @@ def status(file: options.File, format: options.FormatOption = "text") -> None:
         note(f"Pending wells are on {which}. To print one again: {command('plate', file)} NUMBER")
         note(f"Next: {command('tell', file)} PLATE")
     else:
-        note(f"Next: {command('ask', file)} -n WELLS -o PLATE")
+        sizes = campaign.results()["plate"].value_counts()
+        note(f"Next: {command('ask', file)} -n {max(sizes, default=24)} -o plate{len(sizes) + 1}.xlsx")
