@@ -50,7 +50,13 @@ def edit(path, statement):
         connection.execute(statement)
 
 
-@pytest.mark.parametrize("name", NAMES)
+def test_a_strategy_that_needs_the_truth_is_refused_and_leaves_no_file(path):
+    with pytest.raises(GoblinError, match="true means"):
+        new(path, strategy="xy-oracle")
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "xy-oracle"])
 def test_a_resumed_campaign_asks_what_an_unbroken_one_would(path, name):
     unbroken, late = new(None, strategy=name), []
     new(path, strategy=name)
