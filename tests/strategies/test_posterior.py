@@ -164,10 +164,11 @@ def test_a_plates_offset_is_removed():
     assert (found["estimate"] - truth.ravel())[found["n"] > 0].std() < 0.25  # the offsets' own SD is 0.74
 
 
-def test_understated_noise_is_revised():
+@pytest.mark.parametrize("seed", range(4))
+def test_understated_noise_is_revised(seed):
     past = everything(table(), repeats=2)
     campaign = named(table(), tolerance=0.1, noise=0.1)
-    campaign.tell(past.assign(value=np.random.default_rng(0).normal(past["value"], 0.3)))
+    campaign.tell(past.assign(value=np.random.default_rng(seed).normal(past["value"], 0.3)))
     assert warned(campaign, "noise seems to be about 0.3") or warned(campaign, "noise seems to be about 0.2")
 
 

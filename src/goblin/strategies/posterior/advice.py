@@ -57,9 +57,14 @@ def warnings(look: Look, values: Floats) -> list[str]:
         found.append("The sampler's chains disagree about the leader, so it is not yet settled.")
     if look.units.binary:
         return found
-    stated, raw, slope = draws.data.noise, np.quantile(draws.single(NOISE), 0.05), draws.single(NOISE_SLOPE)
-    if question.noise and noise_at(stated, raw, 0.0, 0.0) > 1.1 * stated:
-        seen = noise_at(stated, np.median(draws.single(NOISE)), 0.0, 0.0) * look.units.unit
+    stated, slope = draws.data.noise, draws.single(NOISE_SLOPE)
+    levels = np.quantile(draws.data.levels, [0.1, 0.3, 0.5, 0.7, 0.9])  # a chain may raise one end alone
+    typical = [
+        np.mean([noise_at(stated, raw, tilt, level) for level in levels])
+        for raw, tilt in zip(draws.single(NOISE), slope, strict=True)
+    ]
+    if question.noise and np.quantile(typical, 0.05) > 1.1 * stated:
+        seen = np.median(typical) * look.units.unit
         found.append(
             f"The noise seems to be about {seen:.2g}, not the stated {question.noise:.2g}; that is used."
         )
