@@ -8,7 +8,8 @@ import goblin
 
 
 def test_simulate_reaches_rages_instances_and_resumes(run):
-    line = "simulate --instance rage-benchmark -d 3 --strategy rage --seeds 2 --jobs 1 --keep kept.db --format json"
+    line = "simulate --instance rage-benchmark -d 3 --strategy rage --seeds 2 --jobs 1"
+    line += " --keep kept.db --format json"
     first, again = run(line), run(line)
     assert json.loads(first[1])["summary"][0]["instance"] == "RageBenchmark(3, angle=0.1)"
     assert first == again  # to the seconds that each run took

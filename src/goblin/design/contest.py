@@ -35,7 +35,7 @@ class Contest:
     @property
     def weights(self) -> Floats:
         if self._is_direct:
-            return self._independent / self._independent.sum()
+            return np.asarray(self._independent / self._independent.sum())
         return self._solution.weights
 
     @property

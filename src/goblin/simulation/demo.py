@@ -46,7 +46,14 @@ def demonstrate(strategy: str, seed: int, after_plate: Callable[[Status], None])
         return np.asarray(yields.reindex(pd.MultiIndex.from_frame(table[["left", "right"]])), dtype=float)
 
     campaign = Campaign(
-        catalysts, solvents, tolerance=TOLERANCE, noise=NOISE, budget=BUDGET, strategy=strategy, seed=seed
+        catalysts,
+        solvents,
+        tolerance=TOLERANCE,
+        noise=NOISE,
+        budget=BUDGET,
+        strategy=strategy,
+        seed=seed,
+        names={"left": "catalyst", "right": "solvent", "value": "yield"},
     )
     plates = 0
     while len(plate := campaign.ask(PLATE)):

@@ -98,9 +98,8 @@ class Prover(Method):
 
     def _rivals(self, task: int, leader: int) -> Bools:
         """The candidates that are not the same arm as the leader."""
-        return self.problem.candidates[task] & (
-            lead_variances(self._everywhere, leader, np.arange(self.problem.arms.size)) > 0
-        )
+        variances = lead_variances(self._everywhere, leader, np.arange(self.problem.arms.size))
+        return np.asarray(self.problem.candidates[task] & (variances > 0))
 
     def _pilot(self, task: int, noise: Noise, rng: np.random.Generator) -> Floats:
         """Wells that find a first leader. Independent pairs need not all be tried for that."""
