@@ -108,3 +108,8 @@ def test_a_portion_keeps_each_cell_within_one_well_of_its_share(counts, limit):
     assert part.sum() == min(limit, counts.sum())
     assert (np.abs(part - counts * part.sum() / counts.sum()) <= 1).all()
     assert (part <= counts).all()
+
+
+def test_a_portion_of_fractional_shares_just_above_the_limit_is_whole():
+    part = Request.from_counts(np.array([0.9, 0.9])).portion(1, np.random.default_rng(0))
+    assert part.counts.tolist() == [1]

@@ -37,7 +37,7 @@ class Request:
 
     def portion(self, limit: float | None, rng: np.random.Generator) -> "Request":
         """At most `limit` of these wells, with each cell keeping its share as nearly as it can."""
-        if limit is None or limit >= self.total:
+        if limit is None or limit >= np.sum(self.counts):
             return self
         order = rng.permutation(len(self.cells))
         running = np.cumsum(self.counts[order])
