@@ -49,6 +49,7 @@ def authors(options):
         (LinGapE(norm=2), wide, 6_844, 30),
         (TrackAndStop(norm=2), wide, 8_250, 30),
         (LinGame(norm=2), wide, 8_250, 30),
+        (LinGame("heuristic", norm=2), wide, 1_105, 50),
         ("track-and-stop-heuristic", wide, 1_105, 60),
         ("lingame-heuristic", wide, 1_105, 60),
         *[(name, wide, None, 100) for name in ("g-static", "alba", "peace", "explore-verify")],
@@ -73,7 +74,7 @@ def errors(options):
         "plane": RageBenchmark(2, math.pi / 3, noise=4, tolerance=0.95),
     }
     for name in [*PHASED, *SEQUENTIAL, "certified", "verified"]:
-        seeds, row = options.seeds(200 if name in (*SEQUENTIAL, "verified") else 1000), {"strategy": name}
+        seeds, row = options.seeds(200 if name in SEQUENTIAL else 1000), {"strategy": name}
         for label, instance in instances.items():
             runs = goblin.simulate(name, instance, seeds=seeds, confidence=0.8, jobs=options.jobs)
             if not (runs["reason"] == "confident").all():

@@ -44,7 +44,7 @@ def requests(strategy, problem, truth, noise=0.0):
         request = run.plan(None, Request())
         run.observe(Gaussian(noise).measure(truth[None], request, 0, rng))
         batches.append(request.to_counts(len(truth)))
-    assert run.verdict().answers[0] == truth.argmax()
+    assert truth[run.verdict().answers[0]] == truth.max()
     return np.array(batches)
 
 
@@ -241,3 +241,10 @@ def test_settings_are_checked_and_stored():
         with pytest.raises(GoblinError, match="must"):
             make()
     assert restore(describe(LinGame("heuristic", 2.0)), None) == LinGame("heuristic", 2.0)
+
+
+@pytest.mark.parametrize("name", ["alba", "peace", "explore-verify", "lingape", "track-and-stop", "lingame"])
+@pytest.mark.parametrize("arms", [[[0, 0], [0, 0]], [[1, 1], [1, 1]], [[1, 0], [1, 0], [0, 1], [0, 0]]])
+def test_twins_of_the_best_do_not_keep_it_from_ending(name, arms):
+    arms = np.array(arms, dtype=float)
+    assert requests(name, linear(arms), arms[:, 0], noise=1).sum() > 0

@@ -135,7 +135,8 @@ class Sequential(Method):
         return "" if norm is None else f"The parameter must be no longer than {norm:.3g}."
 
     def _is_spanned(self, task: int) -> bool:
-        return bool(self.board.asked.counts[task, self.written[task].basis].all())
+        counts = self.board.asked.counts[task]
+        return bool(counts.any() and counts[self.written[task].basis].all())
 
     def _ridge(self, task: int) -> Floats:
         """The identity of the given coordinates, in the written ones."""
