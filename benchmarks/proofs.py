@@ -1,7 +1,7 @@
 """What a proof by betting costs, beside RAGE and the lower bound on the same problems."""
 
 import numpy as np
-from harness import PAIR_SCREENS, main, screen, wrong_stops
+from harness import main, screen, wrong_stops
 
 import goblin
 from goblin import Sphere
@@ -48,8 +48,8 @@ def verified(options):
 
 
 def screens(options):
-    """wells as a share of the grid, and wrong stops, on the real screens with names only"""
-    for name in PAIR_SCREENS:
+    """wells as a share of the grid, and wrong stops, on two real screens with names only"""
+    for name in ("buchwald-hartwig", "ch-arylation"):
         row, instance = {"screen": name}, screen(options, name)
         for strategy in ("verified", "certified", "rage"):
             runs = goblin.simulate(strategy, instance, seeds=options.seeds(5), plate=24, jobs=options.jobs)

@@ -109,3 +109,15 @@ def test_a_tie_that_could_never_end_is_refused():
     with pytest.raises(goblin.GoblinError, match="tie for best"):
         goblin.replay(tied, tolerance=0)
     assert goblin.replay(tied, tolerance=0, budget=500, seeds=1).reason[0] == "budget"
+
+
+def test_a_strategy_with_an_array_among_its_settings_has_a_name():
+    @dataclass
+    class Weighted:
+        weights: np.ndarray
+
+        def start(self, problem, rng, state=None):
+            return goblin.Rage().start(problem, rng, state)
+
+    runs = goblin.simulate(Weighted(np.array([1, 2])), goblin.RageBenchmark(2, 0.5), seeds=1)
+    assert runs["strategy"].tolist() == ["Weighted(weights=array([1, 2]))"]

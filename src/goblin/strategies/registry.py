@@ -3,6 +3,8 @@
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+import numpy as np
+
 from goblin.problem.errors import GoblinError
 from goblin.strategies.baselines.alba import Alba
 from goblin.strategies.baselines.explore_verify import ExploreVerify
@@ -69,9 +71,8 @@ def name_of(strategy: str | Strategy) -> str:
     kind = type(strategy)
     if not is_dataclass(strategy):
         return kind.__name__
-    changed = [
-        f"{f.name}={value!r}" for f in fields(strategy) if (value := getattr(strategy, f.name)) != f.default
-    ]
+    settings = [(f.name, getattr(strategy, f.name), f.default) for f in fields(strategy)]
+    changed = [f"{name}={value!r}" for name, value, default in settings if np.any(value != default)]
     return f"{kind.__name__}({', '.join(changed)})" if changed else kind.__name__
 
 
