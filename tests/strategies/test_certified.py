@@ -6,8 +6,7 @@ import pytest
 
 import goblin
 from goblin.design.contest import Contest
-from goblin.problem.covariance import covariance
-from goblin.strategies.certified.epoch import lead_variances
+from goblin.problem.covariance import covariance, lead_variances
 
 TABLE = np.outer([0.2, 1.0, -0.5, 0.4], [0.1, 0.5, 1.0])
 

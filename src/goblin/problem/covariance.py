@@ -246,3 +246,9 @@ class _Blocks(Covariance):
             across = self._root.reshape(-1, rank) @ (rows.T @ rows) + gather @ factors
             return self._quadratic(blocks + across.reshape(self._root.shape) @ self._root.swapaxes(1, 2))
         return self._quadratic(blocks)
+
+
+def lead_variances(inverse: Covariance, leader: int, rivals: Ints) -> Floats:
+    """The variance of the leader less each rival; infinite where the wells do not reach."""
+    variances = inverse.differences(np.array([leader]), rivals)[0]
+    return np.where(variances < inverse.ceiling, variances, np.inf)

@@ -5,6 +5,7 @@ import numpy as np
 from goblin.design.allocation import spanning
 from goblin.inference.least_squares import Fit
 from goblin.problem.arrays import Floats, Ints
+from goblin.problem.covariance import lead_variances
 from goblin.problem.problem import Problem
 from goblin.strategies.phased.board import Board
 
@@ -34,8 +35,7 @@ def leads(found: Fit, leader: int, cells: Ints) -> tuple[Floats, Floats]:
 
     The error is 0 for a twin of the leader, and infinite where the wells do not reach.
     """
-    variances = found.covariance.differences(np.array([leader]), cells)[0]
-    errors = np.where(variances < found.covariance.ceiling, np.sqrt(variances), np.inf)
+    errors = np.sqrt(lead_variances(found.covariance, leader, cells))
     return found.means[leader] - found.means[cells], errors
 
 

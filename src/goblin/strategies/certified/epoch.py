@@ -9,8 +9,8 @@ from scipy.special import ndtr
 from goblin.design.contest import Contest
 from goblin.design.rounding import coarsen
 from goblin.inference.betting import stakes
-from goblin.problem.arrays import Floats, Ints
-from goblin.problem.covariance import Covariance, covariance
+from goblin.problem.arrays import Floats
+from goblin.problem.covariance import covariance, lead_variances
 
 OVERSHOOT = 0.25  # log wealth that is aimed for beyond what is missing
 SMALLEST, LARGEST = 0.04, 0.35  # of the wells so far
@@ -63,9 +63,3 @@ class Epoch:
         left = short * unfinished + spread * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
         later = WASTE * (unfinished + left / (self.missing + OVERSHOOT) / contest.allowed)
         return float(coarsen(np.array(counts.sum() + later.sum()), 20))
-
-
-def lead_variances(inverse: Covariance, leader: int, rivals: Ints) -> Floats:
-    """The variance of the leader less each rival; infinite where the wells do not reach."""
-    variances = inverse.differences(np.array([leader]), rivals)[0]
-    return np.where(variances < inverse.ceiling, variances, np.inf)

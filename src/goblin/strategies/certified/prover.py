@@ -12,8 +12,8 @@ from goblin.inference.elimination import Cut
 from goblin.inference.least_squares import fit
 from goblin.inference.noise import Noise
 from goblin.problem.arrays import Bools, Floats, Ints
-from goblin.problem.covariance import Covariance, covariance
-from goblin.strategies.certified.epoch import OVERSHOOT, Epoch, lead_variances
+from goblin.problem.covariance import Covariance, covariance, lead_variances
+from goblin.strategies.certified.epoch import OVERSHOOT, Epoch
 from goblin.strategies.certified.hunches import Guide, Hunch
 from goblin.strategies.phased.board import Board
 from goblin.strategies.phased.method import Method, Stage

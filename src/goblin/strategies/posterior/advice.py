@@ -58,12 +58,7 @@ def warnings(look: Look, values: Floats) -> list[str]:
     if look.units.binary:
         return found
     stated, slope = draws.data.noise, draws.single(NOISE_SLOPE)
-    levels = np.quantile(draws.data.levels, [0.1, 0.3, 0.5, 0.7, 0.9])  # a chain may raise one end alone
-    typical = [
-        np.mean([noise_at(stated, raw, tilt, level) for level in levels])
-        for raw, tilt in zip(draws.single(NOISE), slope, strict=True)
-    ]
-    if question.noise and np.quantile(typical, 0.05) > 1.1 * stated:
+    if question.noise and np.quantile(typical := _typical_noise(look), 0.05) > 1.1 * stated:
         seen = np.median(typical) * look.units.unit
         found.append(
             f"The noise seems to be about {seen:.2g}, not the stated {question.noise:.2g}; that is used."
@@ -78,6 +73,16 @@ def warnings(look: Look, values: Floats) -> list[str]:
         if noise_at(0.0, 0.0, np.quantile(rising, 0.05), 1.0) > 1 or _is_skewed(given):
             found.append('The values are skewed, or their noise grows with them. Try transform="log".')
     return found
+
+
+def _typical_noise(look: Look) -> list[float]:
+    """Each draw's noise SD, averaged over the measured levels, since a chain may raise one end alone."""
+    draws = look.draws
+    levels = np.quantile(draws.data.levels, [0.1, 0.3, 0.5, 0.7, 0.9])
+    return [
+        float(np.mean([noise_at(draws.data.noise, raw, tilt, level) for level in levels]))
+        for raw, tilt in zip(draws.single(NOISE), draws.single(NOISE_SLOPE), strict=True)
+    ]
 
 
 def _is_skewed(values: Floats) -> bool:
